@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(ferry VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Consume and publish messages without losing any")
+
+set(FERRY_DRIVERS "auto" CACHE STRING
+    "Drivers to build besides memory: a list, or auto for each whose client library is found")
+option(FERRY_BUILD_CLI "Build the ferry tool" ${PROJECT_IS_TOP_LEVEL})
+option(FERRY_BUILD_EXAMPLES "Build the examples" OFF)
+option(FERRY_BUILD_TESTS "Build the tests" OFF)
+option(FERRY_BUILD_BENCH "Build the benchmarks" OFF)
+option(FERRY_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+include(GNUInstallDirs)
+include(cmake/targets.cmake)
+
+add_subdirectory(src)
+
+if(FERRY_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

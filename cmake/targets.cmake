@@ -1,0 +1,19 @@
+# Gives a target of ours the language level and the warnings.
+function(ferry_configure_target target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                                           -Wno-sign-conversion $<$<BOOL:${FERRY_WERROR}>:-Werror>)
+endfunction()
+
+# Adds the library ferry_<name>, which users know as ferry::<name>.
+function(ferry_add_library name)
+  add_library(ferry_${name} ${ARGN})
+  add_library(ferry::${name} ALIAS ferry_${name})
+  ferry_configure_target(ferry_${name})
+  set_target_properties(ferry_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(ferry_${name}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  set_property(GLOBAL APPEND PROPERTY FERRY_LIBRARIES ${name})
+endfunction()
