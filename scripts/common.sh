@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# What every script shares: paths, messages, and installing what is missing.
+
+set -euo pipefail
+shopt -s inherit_errexit nullglob
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/ferry
+mkdir -p "$cache"
+cd "$root"
+
+say() { echo "dev: $*" >&2; }
+
+die() {
+  say "$@"
+  exit 1
+}
+
+has() { command -v "$1" >/dev/null; }
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# apt_install PACKAGE...: installs those that are missing.
+apt_install() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  has apt-get || die "install the equivalents of these Debian packages: ${missing[*]}"
+  say "installing ${missing[*]}"
+  as_root flock "$root/scripts/install-packages.sh" "$root/scripts/install-packages.sh" \
+    "${missing[@]}" >&2
+}
+
+# fetch_once FOLDER COMMAND...: has COMMAND fill a folder of the cache, unless that was done before.
+fetch_once() (
+  local folder=$1
+  shift
+  exec 9>"$folder.lock"
+  flock 9
+  if [[ ! -e $folder/.complete ]]; then
+    say "fetching $(basename "$folder")"
+    rm -rf "$folder"
+    "$@" >&2
+    touch "$folder/.complete"
+  fi
+)
+
+# cache_for NAME FILE: a folder of the cache whose name changes with the contents of FILE.
+cache_for() { echo "$cache/$1-$(sha256sum <"$2" | head -c 8)"; }
+
+# fetch_venv FOLDER REQUIREMENTS
+fetch_venv() {
+  apt_install python3-venv
+  fetch_once "$1" create_venv "$1" "$2"
+}
+
+create_venv() {
+  python3 -m venv "$1"
+  "$1/bin/pip" install --quiet --requirement "$2"
+}
+
+# fetch_conda FOLDER PACKAGE
+fetch_conda() {
+  fetch_once "$1" micromamba create --yes --quiet --prefix "$1" \
+    --override-channels --channel conda-forge "$2"
+}
