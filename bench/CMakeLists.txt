@@ -1,0 +1,33 @@
+find_package(Boost 1.81 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(ferry_bench STATIC harness/harness.cpp harness/report.cpp harness/run.cpp)
+ferry_configure_target(ferry_bench)
+target_include_directories(ferry_bench PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ferry_bench PUBLIC Boost::headers Threads::Threads
+                                  PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+
+# `./dev bench` reads this: a line for each program, with its name and its brokers.
+set(bench_list ${PROJECT_BINARY_DIR}/benchmarks.txt)
+file(WRITE ${bench_list} "")
+
+# ferry_add_bench(<name> SOURCES <file>... [LIBRARIES <target>...] [BROKERS <broker>...])
+#
+# Adds the program bench_<name>, which `./dev bench <name>` runs.
+function(ferry_add_bench name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;BROKERS")
+  add_executable(bench_${name} ${arg_SOURCES})
+  ferry_configure_target(bench_${name})
+  target_include_directories(bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(bench_${name} PRIVATE ferry_bench ${arg_LIBRARIES})
+  list(JOIN arg_BROKERS " " brokers)
+  file(APPEND ${bench_list} "${name} ${brokers}\n")
+endfunction()
+
+file(GLOB benchmarks CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(benchmark IN LISTS benchmarks)
+  cmake_path(GET benchmark PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
