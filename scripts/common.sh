@@ -69,3 +69,15 @@ fetch_conda() {
   fetch_once "$1" micromamba create --yes --quiet --prefix "$1" \
     --override-channels --channel conda-forge "$2"
 }
+
+# configure PRESET OPTION...
+configure() { cmake --preset "$@" --log-level=WARNING >/dev/null; }
+
+# use_brokers NAME...: starts them, exports their variables, and stops them when this shell ends.
+use_brokers() {
+  (($#)) || return 0
+  used_brokers=("$@")
+  trap './dev brokers down "${used_brokers[@]}"' EXIT
+  ./dev brokers up "$@"
+  eval "$(./dev brokers env "$@")"
+}

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Builds the libraries and the tool for release.
+# shellcheck source=scripts/common.sh
+source "$(dirname "$0")/common.sh"
+source scripts/packages.sh
+
+install_for_all_drivers
+configure release
+cmake --build --preset release
