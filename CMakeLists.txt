@@ -19,7 +19,7 @@ include(cmake/targets.cmake)
 include(cmake/drivers.cmake)
 
 macro(ferry_add_folder folder)
-  if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
   endif()
 endmacro()

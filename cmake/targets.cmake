@@ -17,3 +17,13 @@ function(ferry_add_library name)
     PRIVATE ${PROJECT_SOURCE_DIR}/src)
   set_property(GLOBAL APPEND PROPERTY FERRY_LIBRARIES ${name})
 endfunction()
+
+# Adds every folder in <parent> that has a CMakeLists.txt.
+function(ferry_add_folders_in parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    cmake_path(NORMAL_PATH folder)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <ferry/broker.hpp>
+#include <ferry/connection.hpp>
+#include <ferry/consumer.hpp>
+#include <ferry/consumer_definition.hpp>
+#include <ferry/options.hpp>
+
+namespace ferry {
+
+namespace engine {
+class Service;
+}
+
+/// What `App::run` returns.
+namespace exit_code {
+inline constexpr int clean = 0;
+inline constexpr int unreachable = 1;
+inline constexpr int defect = 70;
+inline constexpr int abandoned = 75;
+inline constexpr int configuration = 78;
+}  // namespace exit_code
+
+/// A service's consumers and its connection. Thread-safe. Declare it after whatever its handlers
+/// use: its destructor drains, and then waits for any handler that still runs.
+class App {
+ public:
+  /// Does no I/O. Whatever is wrong with the arguments is reported by `start` or `run`.
+  explicit App(Broker broker = env_url(), Options options = {});
+  ~App();
+  App(const App&) = delete;
+  App& operator=(const App&) = delete;
+
+  /// Adds a consumer. If the app has started, so does the consumer, or this throws as `start` does.
+  Consumer consume(ConsumerDefinition definition);
+
+  /// The app's connection, which is made when first needed and closed by the drain.
+  [[nodiscard]] Connection connection() const;
+
+  /// Owns the process: starts, and drains on SIGTERM, SIGINT or `drain`. Returns an `exit_code`.
+  /// If handlers outlast the drain, or a second signal comes, it ends the process with `_Exit`,
+  /// since returning would destroy what they use.
+  [[nodiscard]] int run();
+
+  /// For a service with its own loop: checks every consumer, connects and subscribes. It touches no
+  /// signal. Throws `ConfigError` or `BrokerError`, in which case no handler has run.
+  void start();
+  /// Begins the drain, within `timeout` or else the drain timeout, and returns at once: stop
+  /// intake, release what has not started, finish handlers and their publishes, settle, close. A
+  /// second call returns the same future.
+  std::shared_future<DrainReport> drain(std::optional<Duration> timeout = {});
+
+  void pause();
+  void resume();
+  [[nodiscard]] std::vector<ConsumerStatus> status() const;
+
+ private:
+  std::unique_ptr<engine::Service> service_;
+};
+
+}  // namespace ferry

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <ferry/broker.hpp>
+#include <ferry/consumer_definition.hpp>
+#include <ferry/options.hpp>
+#include <ferry/publish_result.hpp>
+
+namespace ferry {
+
+namespace engine {
+class Session;
+class PublishBatch;
+}  // namespace engine
+
+/// A publish that awaits its confirmation. Dropping this does not cancel the publish.
+class PendingPublish {
+ public:
+  explicit PendingPublish(std::shared_ptr<engine::PublishBatch> batch);
+
+  [[nodiscard]] bool ready() const;
+  /// Waits, no longer than the operation timeout. Throws `PublishRefused` or `PublishUnknown`.
+  Receipt get() const;
+  /// Calls `callback` with the result: on a thread of Ferry's that it should not block for long,
+  /// or right here if the result is known.
+  void then(std::function<void(const PublishResult&)> callback) const;
+
+ private:
+  std::shared_ptr<engine::PublishBatch> batch_;
+};
+
+/// A link to a broker, for publishing and for tools. Thread-safe; copies share the link. When the
+/// last copy goes, it waits for pending publishes, within the drain timeout, and closes.
+class Connection {
+ public:
+  explicit Connection(std::shared_ptr<engine::Session> session);
+
+  /// Returns once the broker has confirmed. A message with no id or timestamp is given one.
+  /// Throws `PublishRefused` or `PublishUnknown`.
+  Receipt publish(Outgoing message) const;
+  /// Blocks only to make the first connection, or while too much awaits confirmation.
+  PendingPublish publish_async(Outgoing message) const;
+  /// Sends the messages together; they succeed or fail one by one. Throws `BatchError`.
+  std::vector<Receipt> publish_batch(std::vector<Outgoing> messages) const;
+
+  // These throw `ConfigError` or `BrokerError`.
+
+  /// Creates a queue and all that a consumer with these options needs.
+  void declare(const std::string& queue, const ConsumerOptions& options = {}) const;
+  [[nodiscard]] QueueCounts count(const std::string& queue) const;
+  /// Shows `visit` the dead letters of the work queue `queue`, until it returns false, and leaves
+  /// them where they are. Returns false if the broker could not show them all.
+  bool browse_dead_letters(const std::string& queue,
+                           const std::function<bool(const DeadLetter&)>& visit,
+                           const ConsumerOptions& options = {}) const;
+
+ private:
+  std::shared_ptr<engine::Session> session_;
+};
+
+/// Connects now. Throws `ConfigError`, or `BrokerError` after the connect timeout.
+Connection connect(const Broker& broker, Options options = {});
+
+}  // namespace ferry

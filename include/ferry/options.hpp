@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include <ferry/hooks.hpp>
+#include <ferry/limits.hpp>
+#include <ferry/log.hpp>
+#include <ferry/queue_options.hpp>
+#include <ferry/retry.hpp>
+
+namespace ferry {
+
+/// What a consumer gets unless it says otherwise.
+struct ConsumerDefaults {
+  int concurrency = 1;
+  Retry retry{};
+  std::optional<Duration> timeout{};
+  std::function<DeadLetters(const std::string& queue)> dead_letters{};
+};
+
+/// Settings for an `App`. A `Connection` takes the same, and uses those from `log` on.
+struct Options {
+  ConsumerDefaults defaults{};
+  /// Caps the handlers running in all consumers together. Consumers take turns under it.
+  std::optional<int> max_running{};
+  /// False makes a publish-only process: consumers are checked, but not subscribed.
+  bool consume = true;
+  /// The one deadline of a drain, from stopping intake to closing the connection.
+  Duration drain_timeout = std::chrono::seconds(25);
+  /// `run()` drains and returns once nothing has arrived, run or awaited a retry for this long.
+  std::optional<Duration> exit_when_idle{};
+  /// The pause after a copy that the broker did not confirm, so that failing again is no hot loop.
+  Duration requeue_delay = std::chrono::seconds(1);
+
+  LogOptions log{};
+  Hooks hooks{};
+  Limits limits{};
+  std::string header_prefix = "x-ferry-";
+  Duration connect_timeout = std::chrono::seconds(5);
+  /// Bounds a publish, a subscribe, and each wait of a tool's operation.
+  Duration operation_timeout = std::chrono::seconds(30);
+  /// With this much awaiting confirmation, a publish waits for room, and is refused if none comes.
+  std::size_t max_pending_publishes = 10'000;
+  std::size_t max_pending_bytes = std::size_t{64} << 20U;
+};
+
+}  // namespace ferry
