@@ -9,6 +9,7 @@
 #include <ferry/connection.hpp>
 #include <ferry/consumer.hpp>
 #include <ferry/consumer_definition.hpp>
+#include <ferry/detail/name.hpp>
 #include <ferry/options.hpp>
 
 namespace ferry {
@@ -16,6 +17,9 @@ namespace ferry {
 namespace engine {
 class Service;
 }
+
+template <detail::Name Queue, class... Events>
+struct Contract;
 
 /// What `App::run` returns.
 namespace exit_code {
@@ -38,6 +42,24 @@ class App {
 
   /// Adds a consumer. If the app has started, so does the consumer, or this throws as `start` does.
   Consumer consume(ConsumerDefinition definition);
+
+  // These take what `ferry::on` and `ferry::on_error` make, and need <ferry/ferry.hpp>.
+
+  /// Adds a consumer that handles every event of a contract.
+  template <detail::Name Queue, class... Events, class... Handlers>
+  auto consume(const Contract<Queue, Events...>& contract, ConsumerOptions options,
+               Handlers... handlers);
+  template <detail::Name Queue, class... Events, class... Handlers>
+  auto consume(const Contract<Queue, Events...>& contract, Handlers... handlers);
+  /// Adds a consumer with no contract: each handler's parameter says what its payload is.
+  template <detail::Name Queue, class... Handlers>
+  auto consume(ConsumerOptions options, Handlers... handlers);
+  template <detail::Name Queue, class... Handlers>
+  auto consume(Handlers... handlers);
+
+  /// A `Publisher` of a contract's events, on the app's connection. It needs <ferry/ferry.hpp>.
+  template <class AnyContract>
+  [[nodiscard]] auto publisher(const AnyContract& contract) const;
 
   /// The app's connection, which is made when first needed and closed by the drain.
   [[nodiscard]] Connection connection() const;

@@ -47,6 +47,11 @@ class Connection {
   /// Sends the messages together; they succeed or fail one by one. Throws `BatchError`.
   std::vector<Receipt> publish_batch(std::vector<Outgoing> messages) const;
 
+  /// A `Publisher` of a contract's events. It needs <ferry/ferry.hpp>.
+  template <class AnyContract>
+  [[nodiscard]] auto publisher(const AnyContract& contract) const;
+  [[nodiscard]] const Limits& limits() const noexcept;
+
   // These throw `ConfigError` or `BrokerError`.
 
   /// Creates a queue and all that a consumer with these options needs.
