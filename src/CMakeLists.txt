@@ -12,7 +12,7 @@ target_link_libraries(ferry_core
   PUBLIC Boost::headers nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE fmt::fmt spdlog::spdlog)
 
-foreach(folder policy engine codec typed net testing)
+foreach(folder policy engine codec typed net testing conformance)
   ferry_add_folder(${folder})
 endforeach()
 ferry_add_folders_in(drivers)

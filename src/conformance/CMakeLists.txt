@@ -1,0 +1,12 @@
+option(FERRY_BUILD_CONFORMANCE "Build the drivers' conformance suite, which needs GoogleTest" OFF)
+if(NOT FERRY_BUILD_CONFORMANCE AND NOT FERRY_BUILD_TESTS)
+  return()
+endif()
+
+find_package(GTest REQUIRED)
+
+ferry_add_library(conformance
+  probe.cpp service.cpp suite.cpp trial.cpp
+  consumer_cases.cpp dead_letter_cases.cpp message_cases.cpp retry_cases.cpp
+  subscription_cases.cpp)
+target_link_libraries(ferry_conformance PUBLIC ferry::core GTest::gtest)
