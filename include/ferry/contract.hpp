@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <type_traits>
+
+#include <ferry/codec.hpp>
+#include <ferry/detail/checks.hpp>
+#include <ferry/detail/name.hpp>
+
+namespace ferry {
+
+namespace detail {
+
+struct NoKey {};
+
+template <class Key, class Payload>
+concept KeyFor =
+    std::convertible_to<std::invoke_result_t<const Key&, const Payload&>,
+                        std::optional<std::string>> ||
+    std::convertible_to<std::invoke_result_t<const Key&, const Payload&>, std::string_view> ||
+    Integer<std::remove_cvref_t<std::invoke_result_t<const Key&, const Payload&>>>;
+
+}  // namespace detail
+
+/// A type of message, with its payload and codec. Write it as `ferry::event<"type", Payload>`.
+template <detail::Name Type, class EventPayload, class EventCodec, class Key = detail::NoKey>
+struct Event {
+  using Payload = EventPayload;
+  using Codec = EventCodec;
+  static constexpr auto type = Type;
+
+  /// Takes each published message's key from its payload: a member such as `&Order::customer`, or
+  /// a function. It gives a string, an optional string or an integer.
+  template <class Function>
+  [[nodiscard]] constexpr auto keyed_by(Function function) const {
+    if constexpr (detail::KeyFor<Function, Payload>) {
+      return Event<Type, Payload, Codec, Function>{function};
+    } else {
+      static_cast<void>(sizeof(detail::Report<detail::Mistake::bad_key, Type>));
+      return *this;
+    }
+  }
+
+  Key key{};
+};
+
+template <detail::Name Type, class Payload, class Codec = DefaultCodec<Payload>>
+inline constexpr Event<Type, Payload, Codec> event{};
+
+/// A queue and the events that it carries. `ferry::queue` makes one.
+template <detail::Name Queue, class... Events>
+struct Contract {
+  static constexpr std::string_view queue = Queue.view();
+
+  std::tuple<Events...> events;
+};
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_event = false;
+template <Name Type, class... Rest>
+inline constexpr bool is_event<Event<Type, Rest...>> = true;
+
+/// The place of the first true value, or their number if there is none.
+template <bool... Matches>
+inline constexpr std::size_t first_match = index_of_true(std::array{Matches..., true});
+
+template <class Payload, class... Events>
+inline constexpr std::size_t first_with_payload =
+    first_match<std::same_as<Payload, typename Events::Payload>...>;
+
+template <class... Events>
+inline constexpr std::array<EventFacts, sizeof...(Events)> event_facts{
+    EventFacts{.type = Events::type.view(),
+               .payload = first_with_payload<typename Events::Payload, Events...>,
+               .codec_fits = CodecFor<typename Events::Codec, typename Events::Payload>}...};
+
+template <Name Queue, class... Events>
+inline constexpr Finding contract_finding = [] {
+  if constexpr ((is_event<Events> && ...)) {
+    return check_contract(Queue.view(), event_facts<Events...>);
+  } else {
+    return Finding{Mistake::no_event, Queue.view()};
+  }
+}();
+
+}  // namespace detail
+
+/// Makes a contract, for a header that producers and consumers both include:
+///
+///     inline constexpr auto orders = ferry::queue<"orders">(ferry::event<"order.placed", Order>);
+template <detail::Name Queue, class... Events>
+[[nodiscard]] constexpr auto queue(Events... events) {
+  constexpr auto& finding = detail::contract_finding<Queue, Events...>;
+  static_cast<void>(sizeof(detail::Report<finding.mistake, detail::subject_of<finding>>));
+  return Contract<Queue, Events...>{{events...}};
+}
+
+}  // namespace ferry

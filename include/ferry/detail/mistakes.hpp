@@ -1,0 +1,117 @@
+#pragma once
+
+#include <string_view>
+
+#include <ferry/detail/name.hpp>
+
+// Each check finds the first mistake as plain data, and `Report` turns it into a single error.
+
+namespace ferry::detail {
+
+enum class Mistake {
+  none,
+  // Contracts.
+  empty_queue,
+  no_event,
+  bad_event_type,
+  duplicate_event,
+  bad_codec,
+  bad_key,
+  // One handler.
+  not_a_handler,
+  unknown_signature,
+  wrong_object,
+  unsupplied_parameter,
+  bad_result,
+  not_a_coroutine,
+  bad_error_parameter,
+  bad_error_result,
+  // A consumer's handlers together.
+  no_handler,
+  empty_type,
+  duplicate_type,
+  two_defaults,
+  unreachable_pattern,
+  two_error_handlers,
+  // Against a contract.
+  unhandled_event,
+  unknown_event,
+  wrong_payload,
+  unknown_payload,
+  ambiguous_payload,
+};
+
+struct Finding {
+  Mistake mistake = Mistake::none;
+  std::string_view about{};  ///< The handler, event or queue.
+
+  constexpr explicit operator bool() const { return mistake != Mistake::none; }
+};
+
+/// The compiler shows `About` beside the message.
+template <Mistake Found, Name About>
+struct Report {
+  using enum Mistake;
+  static_assert(Found != empty_queue, "ferry: the queue's name is empty");
+  static_assert(Found != no_event,
+                "ferry: a contract takes one or more ferry::event<\"type\", Payload>");
+  static_assert(Found != bad_event_type, "ferry: an event's type cannot be empty or contain *");
+  static_assert(Found != duplicate_event, "ferry: the contract has two events of this type");
+  static_assert(Found != bad_codec,
+                "ferry: this event's codec cannot read and write its payload. For JSON, describe "
+                "the type with BOOST_DESCRIBE_STRUCT. A codec of your own needs a static "
+                "content_type, std::string encode(const T&) and void decode(std::string_view, T&)");
+  static_assert(Found != bad_key,
+                "ferry: keyed_by takes a member or a function of this event's payload that gives "
+                "a string, an optional string or an integer");
+
+  static_assert(Found != not_a_handler,
+                "ferry: consume takes its options and then handlers; wrap each function in "
+                "ferry::on<\"type\">(...) or ferry::on_error(...)");
+  static_assert(Found != unknown_signature,
+                "ferry: this handler needs one signature, with no auto parameter: give a lambda, "
+                "a function, or a member function and its object");
+  static_assert(Found != wrong_object,
+                "ferry: this handler's member function cannot be called on the object given");
+  static_assert(Found != unsupplied_parameter,
+                "ferry: nothing supplies a parameter of this handler. It may take one payload (a "
+                "described struct, by value or const&), ferry::Header<\"name\">, const "
+                "ferry::Headers&, const ferry::Message& and std::stop_token; capture the rest");
+  static_assert(Found != bad_result,
+                "ferry: this handler must return void or ferry::Outcome, or, with "
+                "<ferry/asio.hpp>, a boost::asio::awaitable of either");
+  static_assert(Found != not_a_coroutine, "ferry: run_on is for coroutine handlers");
+  static_assert(Found != bad_error_parameter,
+                "ferry: an error handler may take only const ferry::Failure& and const "
+                "ferry::Message&");
+  static_assert(Found != bad_error_result,
+                "ferry: an error handler must return void or ferry::Disposal");
+
+  static_assert(Found != no_handler, "ferry: this consumer has no handler; add a ferry::on");
+  static_assert(Found != empty_type,
+                "ferry: a handler's type is empty; for a default handler, write ferry::on(...)");
+  static_assert(Found != duplicate_type, "ferry: this type is handled twice");
+  static_assert(Found != two_defaults, "ferry: this consumer has two default handlers");
+  static_assert(Found != unreachable_pattern,
+                "ferry: this pattern can never match, as an earlier one takes all its types; put "
+                "it first");
+  static_assert(Found != two_error_handlers, "ferry: this consumer has two error handlers");
+
+  static_assert(Found != unhandled_event,
+                "ferry: no handler takes this event of the contract; add one, a pattern or a "
+                "default handler");
+  static_assert(Found != unknown_event, "ferry: the contract has no event of this type");
+  static_assert(Found != wrong_payload,
+                "ferry: the payload is not of the type that the contract gives this event");
+  static_assert(Found != unknown_payload,
+                "ferry: no event of this queue's contract has a payload of this type");
+  static_assert(Found != ambiguous_payload,
+                "ferry: several events of this queue's contract have this payload; name one, as "
+                "in publish<\"type\">(payload)");
+};
+
+/// A template argument cannot be a view.
+template <const Finding& Found>
+inline constexpr Name<Found.about.size() + 1> subject_of{Found.about};
+
+}  // namespace ferry::detail

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include <ferry/consumer_definition.hpp>
+#include <ferry/detail/checked_retry.hpp>
+#include <ferry/detail/mistakes.hpp>
+#include <ferry/detail/name.hpp>
+#include <ferry/detail/parameters.hpp>
+#include <ferry/detail/signature.hpp>
+
+namespace ferry {
+
+/// A handler's parameter for one header: the first of exactly this name, else the first that
+/// differs only in case. It is a view, valid until the attempt ends.
+template <detail::Name HeaderName>
+struct Header : std::optional<std::string_view> {
+  /// Any type with such a function can be a parameter.
+  static Header from_message(const Message& message) {
+    return {message.headers().get(HeaderName.view())};
+  }
+};
+
+namespace detail {
+
+template <Name... Types>
+inline constexpr auto handler_name = Name("(default handler)");
+template <Name First, Name... Others>
+inline constexpr auto handler_name<First, Others...> = First;
+
+template <class... Events>
+struct Assembler;
+
+}  // namespace detail
+
+/// What `ferry::on` makes. Copies share the function.
+template <class Function, detail::Name... Types>
+class [[nodiscard]] Handler {
+ public:
+  explicit Handler(Function function)
+      : function_(std::make_shared<Function>(std::move(function))) {}
+
+  /// Takes the fields of `Retry`, as in `.retry({.attempts = 5})`. The compiler checks literals.
+  Handler retry(const detail::CheckedRetry& policy) const { return retry(policy.policy()); }
+  template <std::same_as<Retry> Policy>
+  Handler retry(Policy policy) const {
+    auto changed = *this;
+    changed.retry_ = std::move(policy);
+    return changed;
+  }
+
+  /// After this long the handler's stop token fires. It keeps its slot until it returns.
+  Handler timeout(Duration duration) const {
+    auto changed = *this;
+    changed.timeout_ = duration;
+    return changed;
+  }
+
+  /// Runs a coroutine handler on an Asio executor, which must keep running until the app is gone.
+  template <class Executor>
+  Handler run_on(const Executor& executor) const {
+    auto changed = *this;
+    if constexpr (requires { changed.runner_.executor; }) {
+      changed.runner_.executor = executor;
+    } else {
+      using enum detail::Mistake;
+      static_cast<void>(sizeof(detail::Report<not_a_coroutine, detail::handler_name<Types...>>));
+    }
+    return changed;
+  }
+
+ private:
+  template <class... Events>
+  friend struct detail::Assembler;
+
+  std::shared_ptr<Function> function_;
+  std::optional<Retry> retry_;
+  std::optional<Duration> timeout_;
+  detail::Runner<typename detail::SignatureOf<Function>::Result> runner_;
+};
+
+/// A handler for these types, or patterns in which `*` matches any text. With none, it is the
+/// default handler. With a concurrency above 1, it is called from several threads at once.
+template <detail::Name... Types, class Function>
+auto on(Function function) {
+  return Handler<Function, Types...>(std::move(function));
+}
+
+/// The same for a member function. A named object must outlive the app; a smart pointer or a
+/// temporary is kept.
+template <detail::Name... Types, class Method, class Object>
+auto on(Method method, Object&& object) {
+  return ferry::on<Types...>(detail::bind_member(method, std::forward<Object>(object)));
+}
+
+/// What `ferry::on_error` makes.
+template <class Function>
+struct [[nodiscard]] ErrorHandler {
+  std::shared_ptr<Function> function;
+};
+
+/// Called when a message will not be tried again. It may take `const Failure&` and
+/// `const Message&`, and returns nothing, which dead-letters the message, or a `Disposal`.
+template <class Function>
+auto on_error(Function function) {
+  return ErrorHandler<Function>{std::make_shared<Function>(std::move(function))};
+}
+
+template <class Method, class Object>
+auto on_error(Method method, Object&& object) {
+  return ferry::on_error(detail::bind_member(method, std::forward<Object>(object)));
+}
+
+}  // namespace ferry

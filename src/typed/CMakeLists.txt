@@ -1,0 +1,1 @@
+target_sources(ferry_core PRIVATE checked_retry.cpp publisher.cpp)
