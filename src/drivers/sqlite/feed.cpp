@@ -1,0 +1,175 @@
+#include "drivers/sqlite/feed.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace ferry::sqlite {
+
+Feed::Feed(const QueueSpec& spec, SubscriptionInfo info, Receiver& receiver)
+    : source_{.queue = spec.queue, .in_key_order = spec.ordering == Ordering::key},
+      info_(std::move(info)),
+      window_(spec.prefetch),
+      receiver_(&receiver) {}
+
+void Feed::set_fetching(bool fetching) {
+  const std::lock_guard lock(mutex_);
+  fetching_ = fetching && !closing_;
+}
+
+void Feed::settle(std::span<Step> steps) {
+  const std::lock_guard lock(mutex_);
+  if (receiver_ != nullptr) std::ranges::move(steps, std::back_inserter(steps_));
+}
+
+void Feed::extend(std::span<const Token> tokens) {
+  const std::lock_guard lock(mutex_);
+  if (receiver_ != nullptr) renewals_.insert(renewals_.end(), tokens.begin(), tokens.end());
+}
+
+// What was delivered and never settled keeps its lease, as its handler may still be running.
+void Feed::close(Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  closing_ = true;
+  fetching_ = false;
+  quieter_.wait_until(lock, deadline,
+                      [&] { return !working_ && steps_.empty() && undelivered_.empty(); });
+  receiver_ = nullptr;
+  quieter_.wait(lock, [&] { return !calling_; });  // The receiver's calls never block.
+}
+
+bool Feed::finished() const {
+  const std::lock_guard lock(mutex_);
+  return receiver_ == nullptr && steps_.empty() && undelivered_.empty();
+}
+
+bool Feed::has_writes() const {
+  const std::lock_guard lock(mutex_);
+  return !steps_.empty() || !renewals_.empty() || !undelivered_.empty();
+}
+
+bool Feed::wants_messages() const {
+  const std::lock_guard lock(mutex_);
+  return fetching_ && link_ != Link::failed && held_.size() < window_;
+}
+
+Work Feed::take_work() {
+  std::unique_lock lock(mutex_);
+  Work work{.steps = std::exchange(steps_, {}),
+            .renewals = std::exchange(renewals_, {}),
+            .undelivered = std::exchange(undelivered_, {})};
+  working_ = true;
+  if (!fetching_ || link_ == Link::failed) return work;
+  lock.unlock();
+
+  // If the transaction commits, each step has finished its delivery, so its place can be refilled.
+  const auto finishing = std::ranges::count_if(
+      work.steps, [&](const Step& step) { return held_.contains(step.token); });
+  work.room = window_ - held_.size() + finishing;
+  return work;
+}
+
+void Feed::write(Work& work, Store& store) const {
+  work.results.clear();
+  work.lost.clear();
+  for (const auto& step : work.steps) {
+    const auto status = apply(step, store) ? StepStatus::done : StepStatus::stale;
+    work.results.push_back({.ticket = step.ticket, .status = status});
+  }
+  for (const auto token : work.undelivered) store.release(token, Duration::zero());
+  for (const auto token : work.renewals) {
+    if (!store.renew(token, info_.lease)) work.lost.push_back(token);
+  }
+  if (work.room > 0) work.claimed = store.claim(source_, work.room, info_.lease);
+}
+
+bool Feed::apply(const Step& step, Store& store) const {
+  const auto move_to = [&](const std::string& queue, Duration delay) {
+    if (!store.remove(step.token)) return false;
+    store.add(queue, *step.copy, delay);
+    return true;
+  };
+  switch (step.action) {
+    case Action::ack:
+    case Action::reject:
+      return store.remove(step.token);
+    case Action::release:
+      return store.release(step.token, Duration::zero());
+    case Action::postpone:
+      return store.release(step.token, step.delay);
+    case Action::copy_to_retry:
+      return store.replace(step.token, *step.copy, step.delay) ||
+             move_to(source_.queue, step.delay);
+    case Action::copy_to_dead_letter:
+      return move_to(info_.dead_letter_queue, Duration::zero());
+  }
+  return false;
+}
+
+void Feed::report(Work& work) {
+  report_link(Link::up);
+  for (const auto& step : work.steps) held_.erase(step.token);
+  if (!work.results.empty()) tell_receiver([&](Receiver& to) { to.settled(work.results); });
+
+  std::unordered_set<Token, TokenHash> lost;
+  for (const auto token : work.lost) {
+    if (held_.contains(token)) lost.insert(token);
+  }
+  if (!lost.empty()) {
+    tell_receiver(
+        [&](Receiver& to) { to.recall([&](Token held) { return lost.contains(held); }); });
+  }
+
+  if (!work.claimed.empty()) hand_over(work.claimed);
+  end_work();
+}
+
+void Feed::hand_over(std::vector<Delivery>& claimed) {
+  if (const std::lock_guard lock(mutex_); closing_) {
+    for (const auto& delivery : claimed) undelivered_.push_back(delivery.token);
+    return;
+  }
+  for (const auto& delivery : claimed) held_.insert(delivery.token);
+  tell_receiver([&](Receiver& to) { to.deliver(claimed); });
+}
+
+// The message of a final step that failed comes back when its lease runs out.
+void Feed::report_failure(Work& work, Link link, const std::string& cause) {
+  report_link(link, cause);
+  work.results.clear();
+  for (const auto& step : work.steps) {
+    if (step.action != Action::copy_to_retry && step.action != Action::copy_to_dead_letter) {
+      held_.erase(step.token);
+    }
+    work.results.push_back({.ticket = step.ticket, .status = StepStatus::failed, .error = cause});
+  }
+  if (!work.results.empty()) tell_receiver([&](Receiver& to) { to.settled(work.results); });
+  end_work();
+}
+
+void Feed::report_link(Link link, const std::string& cause) {
+  if (link_ == link || link_ == Link::failed) return;
+  link_ = link;
+  tell_receiver([&](Receiver& to) { to.link_changed(link, cause); });
+}
+
+void Feed::end_work() {
+  const std::lock_guard lock(mutex_);
+  working_ = false;
+  quieter_.notify_all();
+}
+
+template <class Call>
+void Feed::tell_receiver(const Call& call) {
+  std::unique_lock lock(mutex_);
+  auto* const receiver = receiver_;
+  if (receiver == nullptr) return;
+  calling_ = true;
+  lock.unlock();
+  call(*receiver);
+  lock.lock();
+  calling_ = false;
+  quieter_.notify_all();
+}
+
+}  // namespace ferry::sqlite

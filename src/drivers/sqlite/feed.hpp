@@ -1,0 +1,95 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include <ferry/subscription.hpp>
+
+#include "drivers/sqlite/store.hpp"
+
+namespace ferry::sqlite {
+
+/// One subscription's part in one transaction.
+struct Work {
+  std::vector<Step> steps{};
+  std::vector<Token> renewals{};
+  std::vector<Token> undelivered{};
+  std::size_t room = 0;  ///< How many messages to claim.
+
+  std::vector<StepResult> results{};
+  std::vector<Token> lost{};
+  std::vector<Delivery> claimed{};
+};
+
+/// One subscription's state. The engine leaves requests here; the writer's thread carries them out,
+/// and is the only one that calls the receiver.
+class Feed {
+ public:
+  Feed(const QueueSpec& spec, SubscriptionInfo info, Receiver& receiver);
+
+  [[nodiscard]] const SubscriptionInfo& info() const { return info_; }
+  [[nodiscard]] const Source& source() const { return source_; }
+
+  // For the engine, which then wakes the writer.
+
+  void set_fetching(bool fetching);
+  void settle(std::span<Step> steps);
+  void extend(std::span<const Token> tokens);
+  /// Waits until the steps so far are stored or `deadline` has come, then lets the receiver go.
+  void close(Deadline deadline);
+
+  // For the writer.
+
+  /// Closed, with nothing left to write.
+  [[nodiscard]] bool finished() const;
+  [[nodiscard]] bool has_writes() const;
+  [[nodiscard]] bool wants_messages() const;
+
+  /// Takes what is waiting. `report` or `report_failure` must follow.
+  Work take_work();
+  /// Call it within a transaction; again in another if that one is rolled back.
+  void write(Work& work, Store& store) const;
+  void report(Work& work);
+  void report_failure(Work& work, Link link, const std::string& cause);
+  /// Tells the receiver, if this is news.
+  void report_link(Link link, const std::string& cause = {});
+
+ private:
+  struct TokenHash {
+    std::size_t operator()(Token token) const noexcept { return token.id; }
+  };
+
+  bool apply(const Step& step, Store& store) const;
+  void hand_over(std::vector<Delivery>& claimed);
+  void end_work();
+  template <class Call>
+  void tell_receiver(const Call& call);
+
+  const Source source_;
+  const SubscriptionInfo info_;
+  const std::size_t window_;
+
+  // The writer's own.
+  std::unordered_set<Token, TokenHash> held_;
+  std::optional<Link> link_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable quieter_;
+  Receiver* receiver_;  ///< Null once closed.
+  std::vector<Step> steps_;
+  std::vector<Token> renewals_;
+  std::vector<Token> undelivered_;  ///< Claimed just as closing began, and to be given back.
+  bool fetching_ = false;
+  bool closing_ = false;
+  bool working_ = false;
+  bool calling_ = false;
+};
+
+}  // namespace ferry::sqlite

@@ -1,0 +1,199 @@
+#include "drivers/sqlite/store.hpp"
+
+#include <random>
+#include <utility>
+
+#include <sqlite3.h>
+
+#include "core/random.hpp"
+#include "drivers/sqlite/rows.hpp"
+#include "drivers/sqlite/schema.hpp"
+
+namespace ferry::sqlite {
+namespace {
+
+// The values of `turn`. Keeping it up to date on each write spares a claim from stepping over the
+// messages of a blocked key.
+constexpr std::int64_t its_turn = 0;     // First of its key, or it has none.
+constexpr std::int64_t behind = 1;       // Another message of its key has the turn.
+constexpr std::int64_t not_in_line = 2;  // Published with a delay, so it holds up no other yet.
+
+constexpr std::size_t most_revealed_at_once = 1000;
+constexpr std::int64_t spare_pages_kept = 2048;
+constexpr int pages_freed_at_once = 256;
+
+// Indexes are named so that statistics from an ANALYZE cannot turn a seek into a scan.
+const std::string in_queue = " WHERE queue = ?1 AND consumer_group = ''";
+const std::string queue_by_readiness = " FROM messages INDEXED BY by_readiness" + in_queue;
+const std::string if_leased = " WHERE id = ?1 AND lease = ?2";
+
+std::string select_visible(std::int64_t turn) {
+  return select_messages + " FROM messages INDEXED BY by_readiness LEFT JOIN contents USING (id)" +
+         in_queue + " AND hidden_until = 0 AND turn = " + std::to_string(turn);
+}
+
+std::uint64_t random_start() {
+  std::random_device entropy;
+  return std::uniform_int_distribution<std::uint64_t>(0, std::uint64_t{1} << 46U)(entropy);
+}
+
+std::int64_t row_of(Token token) {
+  return static_cast<std::int64_t>(token.id);
+}
+
+std::int64_t lease_of(Token token) {
+  return static_cast<std::int64_t>(token.epoch);
+}
+
+/// With no delay a message is visible whatever the clock says, even if that is set back.
+std::int64_t hidden_until(Duration delay) {
+  return delay > Duration::zero() ? time_after(delay) : 0;
+}
+
+std::optional<Blob> key_of(const Envelope& message) {
+  if (!message.key) return std::nullopt;
+  return Blob{*message.key};
+}
+
+}  // namespace
+
+Store::Store(const std::string& path)
+    : database_(open_for_writing(path)),
+      last_lease_(random_start()),
+      begin_(*database_, "BEGIN IMMEDIATE"),
+      commit_(*database_, "COMMIT"),
+      version_(*database_, "PRAGMA user_version"),
+      free_pages_(*database_,
+                  "SELECT freelist_count * (auto_vacuum = 2)"
+                  " FROM pragma_freelist_count, pragma_auto_vacuum"),
+      has_work_(*database_, "SELECT EXISTS (SELECT 1" + queue_by_readiness +
+                                " AND hidden_until = 0 AND turn <= ?2) OR EXISTS (SELECT 1" +
+                                queue_by_readiness + " AND hidden_until BETWEEN 1 AND ?3)"),
+      find_due_(*database_, "SELECT id" + queue_by_readiness +
+                                " AND hidden_until BETWEEN 1 AND ?2 ORDER BY hidden_until"),
+      reveal_(*database_, R"(
+        UPDATE messages SET hidden_until = 0, turn = CASE WHEN turn <> 2 THEN turn ELSE EXISTS (
+          SELECT 1 FROM messages AS first INDEXED BY by_key
+          WHERE first.queue = messages.queue AND first.consumer_group = messages.consumer_group
+            AND first.key = messages.key AND first.turn = 0) END
+        WHERE id = ?1)"),
+      key_in_use_(*database_, "SELECT EXISTS (SELECT 1 FROM messages INDEXED BY by_key" + in_queue +
+                                  " AND key = ?2 AND turn = 0)"),
+      insert_(*database_,
+              "INSERT INTO messages (queue, key, turn, hidden_until) VALUES (?, ?, ?, ?)"),
+      write_contents_(*database_, R"(
+        REPLACE INTO contents (id, message_id, type, content_type, content_encoding, correlation_id,
+                               reply_to, timestamp, headers, body)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?))"),
+      find_in_turn_(*database_, select_visible(its_turn) + " ORDER BY id"),
+      find_any_(*database_,
+                select_visible(its_turn) + " UNION ALL " + select_visible(behind) + " ORDER BY id"),
+      lease_(*database_,
+             "UPDATE messages SET lease = ?2, hidden_until = ?3, deliveries = deliveries + 1"
+             " WHERE id = ?1"),
+      renew_(*database_, "UPDATE messages SET hidden_until = ?3" + if_leased),
+      remove_(*database_, "DELETE FROM messages" + if_leased),
+      release_(*database_, "UPDATE messages SET lease = NULL, hidden_until = ?3" + if_leased),
+      reset_(*database_, "UPDATE messages SET lease = NULL, hidden_until = ?3, deliveries = 0" +
+                             if_leased + " AND key IS ?4") {}
+
+void Store::check_file() {
+  database_->check_in_place();
+  check_version(*database_, version_.integer());  // A newer Ferry may have upgraded it meanwhile.
+}
+
+bool Store::has_work(const Source& source) {
+  check_file();
+  return has_work_.integer(source.queue, source.in_key_order ? its_turn : behind, time_now()) != 0;
+}
+
+bool Store::has_slack() {
+  return free_pages_.integer() > spare_pages_kept;
+}
+
+void Store::begin() {
+  begin_.run();
+  revealed_queue_.clear();
+  check_file();
+}
+
+void Store::commit() {
+  commit_.run();
+}
+
+void Store::add(const std::string& queue, const Envelope& message, Duration delay) {
+  const auto key = key_of(message);
+  auto turn = its_turn;
+  if (key && delay > Duration::zero()) {
+    turn = not_in_line;
+  } else if (key) {
+    reveal_due(queue);  // An earlier message of this key may have come due, and goes first.
+    if (key_in_use_.integer(queue, key) != 0) turn = behind;
+  }
+  insert_.run(queue, key, turn, hidden_until(delay));
+  write_contents(sqlite3_last_insert_rowid(database_->handle()), message);
+}
+
+void Store::write_contents(std::int64_t id, const Envelope& message) {
+  const auto message_id = message.id.empty() ? core::new_id() : message.id;
+  const auto headers = encode_headers(message.headers);
+  std::optional<std::int64_t> timestamp;
+  if (message.timestamp) timestamp = message.timestamp->time_since_epoch().count();
+  std::optional<Blob> body;
+  if (!message.tombstone) body = Blob{message.body};
+  write_contents_.run(id, message_id, message.type, message.content_type, message.content_encoding,
+                      message.correlation_id, message.reply_to, timestamp, Blob{headers}, body);
+}
+
+// A lease that has run out stays on its row, so its holder can still settle until another claims.
+void Store::reveal_due(const std::string& queue) {
+  if (std::exchange(revealed_queue_, queue) == queue) return;
+  std::vector<std::int64_t> due;
+  for (auto rows = find_due_.query(queue, time_now());
+       due.size() < most_revealed_at_once && rows.next();) {
+    due.push_back(rows.integer(0));
+  }
+  for (const auto id : due) reveal_.run(id);
+}
+
+std::vector<Delivery> Store::claim(const Source& source, std::size_t limit, Duration lease) {
+  reveal_due(source.queue);
+  const auto epoch = ++last_lease_;
+  std::vector<Delivery> claimed;
+  auto& find = source.in_key_order ? find_in_turn_ : find_any_;
+  for (auto rows = find.query(source.queue); claimed.size() < limit && rows.next();) {
+    claimed.push_back(
+        {.message = std::make_shared<const Envelope>(read_envelope(rows)),
+         .token = {.id = static_cast<std::uint64_t>(rows.integer(id_column)), .epoch = epoch},
+         .redeliveries = static_cast<std::uint32_t>(rows.integer(deliveries_column))});
+  }
+  const auto expiry = time_after(lease);
+  for (const auto& delivery : claimed) {
+    lease_.run(row_of(delivery.token), lease_of(delivery.token), expiry);
+  }
+  return claimed;
+}
+
+bool Store::renew(Token token, Duration lease) {
+  return renew_.run(row_of(token), lease_of(token), time_after(lease));
+}
+
+bool Store::remove(Token token) {
+  return remove_.run(row_of(token), lease_of(token));
+}
+
+bool Store::release(Token token, Duration delay) {
+  return release_.run(row_of(token), lease_of(token), hidden_until(delay));
+}
+
+bool Store::replace(Token token, const Envelope& copy, Duration delay) {
+  if (!reset_.run(row_of(token), lease_of(token), hidden_until(delay), key_of(copy))) return false;
+  write_contents(row_of(token), copy);
+  return true;
+}
+
+void Store::shrink() {
+  database_->execute("PRAGMA incremental_vacuum(" + std::to_string(pages_freed_at_once) + ")");
+}
+
+}  // namespace ferry::sqlite

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <ferry/subscription.hpp>
+
+#include "drivers/sqlite/database.hpp"
+
+namespace ferry::sqlite {
+
+/// Where a consumer's messages come from.
+struct Source {
+  std::string queue{};
+  bool in_key_order = false;  ///< Take only the message whose turn it is, of each key.
+};
+
+/// What can be done to the messages in a file. No operation's cost grows with the messages that it
+/// leaves alone. One thread at a time uses it, and changes go between `begin` and `commit`.
+///
+/// A token is a row's id and the random number of its lease. An operation on one returns false if
+/// the row has gone or has been claimed again.
+class Store {
+ public:
+  /// Throws as `open_for_writing` does.
+  explicit Store(const std::string& path);
+
+  [[nodiscard]] Database& database() { return *database_; }
+
+  /// Whether a claim would have anything to do. Takes no write lock.
+  [[nodiscard]] bool has_work(const Source& source);
+  /// Whether so much of the file is unused that `shrink` is worth a transaction.
+  [[nodiscard]] bool has_slack();
+
+  /// Takes the write lock, or throws `Locked`.
+  void begin();
+  /// Returns once the changes are on the disk.
+  void commit();
+
+  void add(const std::string& queue, const Envelope& message, Duration delay);
+  /// Leases up to `limit` messages, oldest first.
+  std::vector<Delivery> claim(const Source& source, std::size_t limit, Duration lease);
+  bool renew(Token token, Duration lease);
+  bool remove(Token token);
+  bool release(Token token, Duration delay);
+  /// Releases the message with new contents. It keeps its place in its key's order. Also returns
+  /// false, and does nothing, if `copy` has another key.
+  bool replace(Token token, const Envelope& copy, Duration delay);
+  /// Gives some of the unused space back to the file system.
+  void shrink();
+
+ private:
+  void check_file();
+  void reveal_due(const std::string& queue);
+  void write_contents(std::int64_t id, const Envelope& message);
+
+  std::unique_ptr<Database> database_;
+  std::uint64_t last_lease_;
+  std::string revealed_queue_;  ///< Whose due messages this transaction last revealed.
+
+  Statement begin_;
+  Statement commit_;
+  Statement version_;
+  Statement free_pages_;
+  Statement has_work_;
+  Statement find_due_;
+  Statement reveal_;
+  Statement key_in_use_;
+  Statement insert_;
+  Statement write_contents_;
+  Statement find_in_turn_;
+  Statement find_any_;
+  Statement lease_;
+  Statement renew_;
+  Statement remove_;
+  Statement release_;
+  Statement reset_;
+};
+
+}  // namespace ferry::sqlite

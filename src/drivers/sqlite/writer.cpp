@@ -1,0 +1,268 @@
+#include "drivers/sqlite/writer.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+namespace ferry::sqlite {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration pause_after_failure = 200ms;
+/// Past its deadline the thread has only to close the file, unless the disk is stuck.
+constexpr Duration time_to_close = 100ms;
+
+constexpr int log_pages_between_trims = 1000;
+constexpr int log_pages_worth_a_warning = 25'000;
+constexpr Duration longest_wait_to_trim = 100ms;
+
+Deadline now() {
+  return std::chrono::steady_clock::now();
+}
+
+}  // namespace
+
+Writer::Failure::Failure(const std::exception& error)
+    : cause(error.what()), permanent(dynamic_cast<const ConfigError*>(&error) != nullptr) {}
+
+Writer::Writer(Options options, Logger logger, std::unique_ptr<Store> store)
+    : options_(std::move(options)),
+      logger_(std::move(logger)),
+      store_(std::move(store)),
+      publishes_(file_named(options_.path)) {}
+
+void Writer::publish(std::vector<Outgoing> messages, Deadline deadline,
+                     Driver::PublishCallback done) {
+  publishes_.push(std::move(messages), deadline, std::move(done));
+  wake();
+}
+
+void Writer::attach(std::shared_ptr<Feed> feed) {
+  std::unique_lock lock(mutex_);
+  new_feeds_.push_back(std::move(feed));
+  lock.unlock();
+  wake();
+}
+
+void Writer::wake() {
+  std::unique_lock lock(mutex_);
+  if (std::exchange(woken_, true)) return;
+  lock.unlock();
+  changed_.notify_all();
+}
+
+bool Writer::stop(Deadline deadline) {
+  publishes_.close();
+  std::unique_lock lock(mutex_);
+  stop_by_ = deadline;
+  changed_.notify_all();
+  if (changed_.wait_until(lock, deadline, [&] { return ended_; })) return true;
+  lock.unlock();
+  publishes_.abandon();
+  lock.lock();
+  return changed_.wait_for(lock, time_to_close, [&] { return ended_; });
+}
+
+void Writer::run() {
+  while (next_round()) {
+    try {
+      do_round();
+      locked_since_.reset();
+    } catch (const Locked& error) {
+      wait_for_lock(error);
+    } catch (const std::exception& error) {
+      store_->database().roll_back();
+      auto batch = take_batch();
+      report(batch, Failure(error));
+      pause_until(now() + pause_after_failure);
+    }
+  }
+  publishes_.abandon();
+  store_.reset();
+  const std::lock_guard lock(mutex_);
+  ended_ = true;
+  changed_.notify_all();
+}
+
+bool Writer::next_round() {
+  std::unique_lock lock(mutex_);
+  woken_ = false;
+  const auto attached = std::exchange(new_feeds_, {});
+  const auto stop_by = stop_by_;
+  lock.unlock();
+
+  std::erase_if(feeds_, [](const auto& feed) { return feed->finished(); });
+  for (const auto& feed : attached) {
+    feeds_.push_back(feed);
+    feed->report_link(Link::up);
+  }
+  return !stop_by || (now() < *stop_by && has_writes());
+}
+
+void Writer::do_round() {
+  if (has_writes() || finds_messages()) {
+    take_turn(false);
+    poll_pause_ = 1ms;
+    may_have_slack_ = true;
+  } else if (should_shrink()) {
+    // The file gets shorter only when the log is moved into it.
+    may_have_slack_ =
+        take_turn(true) && store_->database().restart_log(now() + longest_wait_to_trim);
+  } else {
+    rest();
+  }
+}
+
+bool Writer::has_writes() const {
+  return publishes_.has_waiting() || std::ranges::any_of(feeds_, &Feed::has_writes);
+}
+
+bool Writer::finds_messages() {
+  return std::ranges::any_of(feeds_, [&](const auto& feed) {
+    if (!feed->wants_messages()) return false;
+    if (store_->has_work(feed->source())) return true;
+    feed->report_link(Link::up);
+    return false;
+  });
+}
+
+// Only after a lull: under load, unused pages are about to be used again.
+bool Writer::should_shrink() {
+  return poll_pause_ >= options_.poll_interval && std::exchange(may_have_slack_, false) &&
+         store_->has_slack();
+}
+
+// Other processes cannot wake this one, so it looks again: soon after work, and ever later.
+void Writer::rest() {
+  const bool polling = std::ranges::any_of(feeds_, &Feed::wants_messages);
+  pause_until(now() + (polling ? poll_pause_ : forever));
+  if (polling) poll_pause_ = std::min(poll_pause_ * 2, options_.poll_interval);
+}
+
+// Publishes have deadlines of their own, so only consumers are failed here.
+void Writer::wait_for_lock(const Locked& error) {
+  sharing_.found_locked(now());
+  if (!locked_since_) locked_since_ = now();
+  if (now() - *locked_since_ >= options_.lock_timeout) {
+    locked_since_.reset();
+    Batch batch{.shares = take_shares()};
+    report(batch, Failure(error));
+  }
+  std::this_thread::sleep_for(lock_retry_pause);
+}
+
+void Writer::pause_until(Deadline time) {
+  std::unique_lock lock(mutex_);
+  changed_.wait_until(lock, time, [&] { return woken_ || stop_by_; });
+}
+
+std::vector<Writer::Share> Writer::take_shares() {
+  std::vector<Share> shares;
+  shares.reserve(feeds_.size());
+  for (const auto& feed : feeds_) {
+    if (feed->has_writes() || feed->wants_messages()) shares.push_back({feed, feed->take_work()});
+  }
+  return shares;
+}
+
+Writer::Batch Writer::take_batch() {
+  return {.publications = publishes_.take(), .shares = take_shares()};
+}
+
+bool Writer::take_turn(bool shrink) {
+  std::this_thread::sleep_until(sharing_.next_turn());
+  const auto began = now();
+  store_->begin();
+  auto batch = take_batch();
+  batch.shrink = shrink;
+
+  const auto failure = write(batch);
+  if (failure && !failure->maybe_stored && batch.publications.size() + batch.shares.size() > 1) {
+    write_separately(batch);
+  } else {
+    report(batch, failure);
+  }
+  trim_log();
+  sharing_.held(began, now());
+  if (failure) pause_until(now() + pause_after_failure);
+  return !failure;
+}
+
+// Publishes go first, so that a claim in the same transaction can take them.
+std::optional<Writer::Failure> Writer::write(Batch& batch) {
+  bool committing = false;
+  try {
+    for (const auto& publication : batch.publications) {
+      for (const auto& out : publication.messages) store_->add(out.queue, out.message, out.delay);
+    }
+    for (auto& [feed, work] : batch.shares) feed->write(work, *store_);
+    if (batch.shrink) store_->shrink();
+    committing = true;
+    store_->commit();
+    return std::nullopt;
+  } catch (const std::exception& error) {
+    store_->database().roll_back();
+    Failure failure(error);
+    // If only the sync failed, recovery after a crash may yet find the commit in the log.
+    failure.maybe_stored = committing && dynamic_cast<const DiskFull*>(&error) == nullptr;
+    return failure;
+  }
+}
+
+// One part's failure is not the others'. On a full disk, acks may fit where a publish does not.
+void Writer::write_separately(Batch& batch) {
+  std::vector<Batch> parts;
+  for (auto& share : batch.shares) parts.emplace_back().shares.push_back(std::move(share));
+  for (auto& publication : batch.publications) {
+    parts.emplace_back().publications.push_back(std::move(publication));
+  }
+
+  const auto deadline = now() + std::min<Duration>(options_.lock_timeout, 1s);
+  for (auto& part : parts) {
+    std::optional<Failure> failure;
+    try {
+      retry_while_locked(deadline, [&] { store_->begin(); });
+      failure = write(part);
+    } catch (const std::exception& error) {
+      store_->database().roll_back();
+      failure.emplace(error);
+    }
+    report(part, failure);
+  }
+}
+
+void Writer::report(Batch& batch, const std::optional<Failure>& failure) {
+  if (!failure) {
+    for (auto& [feed, work] : batch.shares) feed->report(work);
+    for (const auto& publication : batch.publications) {
+      publishes_.answer(publication.serial, PublishStatus::confirmed);
+    }
+    return;
+  }
+  const auto link = failure->permanent ? Link::failed : Link::down;
+  const auto status = failure->maybe_stored ? PublishStatus::unknown : PublishStatus::refused;
+  for (auto& [feed, work] : batch.shares) feed->report_failure(work, link, failure->cause);
+  for (const auto& publication : batch.publications) {
+    publishes_.answer(publication.serial, status, failure->cause);
+  }
+}
+
+// A reader that stays in one transaction makes this fail, so it is not tried after every commit.
+void Writer::trim_log() {
+  auto& database = store_->database();
+  const int pages = database.log_pages();
+  if (pages < untrimmed_pages_) untrimmed_pages_ = 0;
+  if (pages < untrimmed_pages_ + log_pages_between_trims) return;
+  if (database.restart_log(now() + longest_wait_to_trim)) {
+    untrimmed_pages_ = 0;
+    return;
+  }
+  if (pages / log_pages_worth_a_warning > untrimmed_pages_ / log_pages_worth_a_warning) {
+    logger_.warn("the SQLite log keeps growing: look for a program with a read transaction open",
+                 {{"file", options_.path}, {"pages", pages}});
+  }
+  untrimmed_pages_ = pages;
+}
+
+}  // namespace ferry::sqlite
