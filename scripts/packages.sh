@@ -16,7 +16,7 @@ declare -A client_packages=(
   [nats]=libnats-dev
 )
 
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libprotobuf-dev protobuf-compiler)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libprotobuf-dev protobuf-compiler clang-19)
 
 install_for_driver() { apt_install "${base_packages[@]}" "${client_packages[$1]}"; }
 
