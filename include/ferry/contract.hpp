@@ -40,7 +40,7 @@ struct Event {
     if constexpr (detail::KeyFor<Function, Payload>) {
       return Event<Type, Payload, Codec, Function>{function};
     } else {
-      static_cast<void>(sizeof(detail::Report<detail::Mistake::bad_key, Type>));
+      static_cast<void>(&detail::report<detail::Mistake::bad_key, Type>);
       return *this;
     }
   }
@@ -89,6 +89,13 @@ inline constexpr Finding contract_finding = [] {
   }
 }();
 
+/// Whether `ferry::queue` has reported a mistake, so that further errors would only be noise.
+template <class AnyContract>
+inline constexpr bool is_faulty = false;
+template <Name Queue, class First, class... Others>
+inline constexpr bool is_faulty<Contract<Queue, First, Others...>> =
+    contract_finding<Queue, First, Others...>.mistake != Mistake::none;
+
 }  // namespace detail
 
 /// Makes a contract, for a header that producers and consumers both include:
@@ -97,7 +104,7 @@ inline constexpr Finding contract_finding = [] {
 template <detail::Name Queue, class... Events>
 [[nodiscard]] constexpr auto queue(Events... events) {
   constexpr auto& finding = detail::contract_finding<Queue, Events...>;
-  static_cast<void>(sizeof(detail::Report<finding.mistake, detail::subject_of<finding>>));
+  static_cast<void>(&detail::report<finding.mistake, detail::subject_of<finding>>);
   return Contract<Queue, Events...>{{events...}};
 }
 

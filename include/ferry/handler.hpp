@@ -32,65 +32,73 @@ inline constexpr auto handler_name = Name("(default handler)");
 template <Name First, Name... Others>
 inline constexpr auto handler_name<First, Others...> = First;
 
+template <class Function>
+struct HandlerParts {
+  std::shared_ptr<Function> function;
+  std::optional<Retry> retry{};
+  std::optional<Duration> timeout{};
+  Runner<typename SignatureOf<Function>::Result> runner{};
+};
+
 template <class... Events>
 struct Assembler;
 
 }  // namespace detail
 
 /// What `ferry::on` makes. Copies share the function.
-template <class Function, detail::Name... Types>
+template <class Function, bool HasRetry, detail::Name... Types>
 class [[nodiscard]] Handler {
  public:
-  explicit Handler(Function function)
-      : function_(std::make_shared<Function>(std::move(function))) {}
+  explicit Handler(detail::HandlerParts<Function> parts) : parts_(std::move(parts)) {}
 
   /// Takes the fields of `Retry`, as in `.retry({.attempts = 5})`. The compiler checks literals.
-  Handler retry(const detail::CheckedRetry& policy) const { return retry(policy.policy()); }
+  Handler<Function, true, Types...> retry(const detail::CheckedRetry& policy) const {
+    return retry(policy.policy());
+  }
   template <std::same_as<Retry> Policy>
-  Handler retry(Policy policy) const {
-    auto changed = *this;
-    changed.retry_ = std::move(policy);
-    return changed;
+  Handler<Function, true, Types...> retry(Policy policy) const {
+    if constexpr (HasRetry) detail::report<detail::Mistake::two_retries, name>();
+    auto changed = parts_;
+    changed.retry = std::move(policy);
+    return Handler<Function, true, Types...>(std::move(changed));
   }
 
   /// After this long the handler's stop token fires. It keeps its slot until it returns.
   Handler timeout(Duration duration) const {
-    auto changed = *this;
-    changed.timeout_ = duration;
-    return changed;
+    auto changed = parts_;
+    changed.timeout = duration;
+    return Handler(std::move(changed));
   }
 
   /// Runs a coroutine handler on an Asio executor, which must keep running until the app is gone.
   template <class Executor>
-  Handler run_on(const Executor& executor) const {
-    auto changed = *this;
-    if constexpr (requires { changed.runner_.executor; }) {
-      changed.runner_.executor = executor;
+  Handler run_on([[maybe_unused]] const Executor& executor) const {
+    auto changed = parts_;
+    if constexpr (requires { changed.runner.executor; }) {
+      changed.runner.executor = executor;
     } else {
-      using enum detail::Mistake;
-      static_cast<void>(sizeof(detail::Report<not_a_coroutine, detail::handler_name<Types...>>));
+      detail::report<detail::Mistake::not_a_coroutine, name>();
     }
-    return changed;
+    return Handler(std::move(changed));
   }
 
  private:
   template <class... Events>
   friend struct detail::Assembler;
 
-  std::shared_ptr<Function> function_;
-  std::optional<Retry> retry_;
-  std::optional<Duration> timeout_;
-  detail::Runner<typename detail::SignatureOf<Function>::Result> runner_;
+  static constexpr auto name = detail::handler_name<Types...>;
+
+  detail::HandlerParts<Function> parts_;
 };
 
 /// A handler for these types, or patterns in which `*` matches any text. With none, it is the
 /// default handler. With a concurrency above 1, it is called from several threads at once.
 template <detail::Name... Types, class Function>
 auto on(Function function) {
-  return Handler<Function, Types...>(std::move(function));
+  return Handler<Function, false, Types...>({std::make_shared<Function>(std::move(function))});
 }
 
-/// The same for a member function. A named object must outlive the app; a smart pointer or a
+/// The same for a member function. A named object must outlive the app; a `shared_ptr` or a
 /// temporary is kept.
 template <detail::Name... Types, class Method, class Object>
 auto on(Method method, Object&& object) {

@@ -124,9 +124,10 @@ class Publisher {
   [[nodiscard]] Outgoing prepare([[maybe_unused]] const Payload& payload,
                                  [[maybe_unused]] PublishOptions options = {}) const {
     using Choice = detail::EventChoice<Type, Payload, Plain>;
-    if constexpr (Choice::finding.mistake != detail::Mistake::none) {
-      static_cast<void>(
-          sizeof(detail::Report<Choice::finding.mistake, detail::subject_of<Choice::finding>>));
+    if constexpr (detail::is_faulty<Plain>) {
+      return {};
+    } else if constexpr (Choice::finding.mistake != detail::Mistake::none) {
+      detail::report<Choice::finding.mistake, detail::subject_of<Choice::finding>>();
       return {};
     } else {
       using Event = std::tuple_element_t<Choice::index, decltype(Plain::events)>;

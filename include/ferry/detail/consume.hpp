@@ -25,6 +25,7 @@ consteval Mistake handler_mistake(Signature<Result, Parameters...> /*signature*/
   if (!(Passable<Parameters> && ...) || (0 + ... + int{IsPayload<Parameters>}) > 1) {
     return Mistake::unsupplied_parameter;
   }
+  if (OneOf<Header<"">, std::remove_cvref_t<Parameters>...>) return Mistake::empty_header;
   if (!std::is_invocable_v<Function&, Parameters...>) return Mistake::wrong_object;
   return Runner<Result>::supported ? Mistake::none : Mistake::bad_result;
 }
@@ -51,8 +52,9 @@ struct Assembler {
     }
   }
 
-  template <class Function, Name... Types>
-  static constexpr HandlerFacts facts_of(std::type_identity<Handler<Function, Types...>> /*type*/) {
+  template <class Function, bool HasRetry, Name... Types>
+  static constexpr HandlerFacts facts_of(
+      std::type_identity<Handler<Function, HasRetry, Types...>> /*type*/) {
     HandlerFacts facts{.name = handler_name<Types...>.view(),
                        .types = type_list<Types...>,
                        .mistake = Mistake::unknown_signature};
@@ -80,14 +82,16 @@ struct Assembler {
     return {.name = "consume", .mistake = Mistake::not_a_handler};
   }
 
-  template <class Function, Name... Types>
-  static void add(ConsumerDefinition& consumer, const Handler<Function, Types...>& handler) {
+  template <class Function, bool HasRetry, Name... Types>
+  static void add(ConsumerDefinition& consumer,
+                  const Handler<Function, HasRetry, Types...>& handler) {
+    const auto& parts = handler.parts_;
     auto& definition = consumer.handlers.emplace_back();
     definition.types = {std::string(Types.view())...};
-    definition.retry = handler.retry_;
-    definition.timeout = handler.timeout_;
-    handler.runner_.template install<Supplier<Events...>>(definition, handler.function_,
-                                                          SignatureOf<Function>{});
+    definition.retry = parts.retry;
+    definition.timeout = parts.timeout;
+    parts.runner.template install<Supplier<Events...>>(definition, parts.function,
+                                                       SignatureOf<Function>{});
   }
 
   template <class Function>
@@ -126,11 +130,13 @@ template <detail::Name Queue, class... Events, class... Handlers>
 auto App::consume(const Contract<Queue, Events...>& /*contract*/, ConsumerOptions options,
                   [[maybe_unused]] Handlers... handlers) {
   ConsumerDefinition definition{.queue = std::string(Queue.view()), .options = std::move(options)};
-  constexpr auto& finding = detail::consumer_finding<Contract<Queue, Events...>, Handlers...>;
-  if constexpr (finding.mistake == detail::Mistake::none) {
-    (detail::Assembler<Events...>::add(definition, handlers), ...);
-  } else {
-    static_cast<void>(sizeof(detail::Report<finding.mistake, detail::subject_of<finding>>));
+  if constexpr (!detail::is_faulty<Contract<Queue, Events...>>) {
+    constexpr auto& finding = detail::consumer_finding<Contract<Queue, Events...>, Handlers...>;
+    if constexpr (finding.mistake == detail::Mistake::none) {
+      (detail::Assembler<Events...>::add(definition, handlers), ...);
+    } else {
+      detail::report<finding.mistake, detail::subject_of<finding>>();
+    }
   }
   return consume(std::move(definition));
 }

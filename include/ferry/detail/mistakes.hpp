@@ -4,7 +4,7 @@
 
 #include <ferry/detail/name.hpp>
 
-// Each check finds the first mistake as plain data, and `Report` turns it into a single error.
+// Each check finds the first mistake as plain data, and `report` turns it into a single error.
 
 namespace ferry::detail {
 
@@ -24,6 +24,8 @@ enum class Mistake {
   unsupplied_parameter,
   bad_result,
   not_a_coroutine,
+  empty_header,
+  two_retries,
   bad_error_parameter,
   bad_error_result,
   // A consumer's handlers together.
@@ -48,9 +50,10 @@ struct Finding {
   constexpr explicit operator bool() const { return mistake != Mistake::none; }
 };
 
-/// The compiler shows `About` beside the message.
+/// The compiler shows `About` beside the message. A constexpr function takes its address in place
+/// of calling it, and so stays a constant that causes no second error.
 template <Mistake Found, Name About>
-struct Report {
+void report() {
   using enum Mistake;
   static_assert(Found != empty_queue, "ferry: the queue's name is empty");
   static_assert(Found != no_event,
@@ -81,6 +84,8 @@ struct Report {
                 "ferry: this handler must return void or ferry::Outcome, or, with "
                 "<ferry/asio.hpp>, a boost::asio::awaitable of either");
   static_assert(Found != not_a_coroutine, "ferry: run_on is for coroutine handlers");
+  static_assert(Found != empty_header, "ferry: this handler takes a ferry::Header with no name");
+  static_assert(Found != two_retries, "ferry: this handler has two retry policies");
   static_assert(Found != bad_error_parameter,
                 "ferry: an error handler may take only const ferry::Failure& and const "
                 "ferry::Message&");
@@ -108,7 +113,7 @@ struct Report {
   static_assert(Found != ambiguous_payload,
                 "ferry: several events of this queue's contract have this payload; name one, as "
                 "in publish<\"type\">(payload)");
-};
+}
 
 /// A template argument cannot be a view.
 template <const Finding& Found>

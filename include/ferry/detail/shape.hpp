@@ -199,18 +199,19 @@ constexpr Shape::Kind plain_kind() {
   return std::is_signed_v<T> ? signed_integer : unsigned_integer;
 }
 
+/// Not constexpr, so that a shape stays a constant and this is the only error.
 template <class T>
-struct RequireJson {
+void require_json() {
   static_assert(fits_json<T>(),
                 "ferry: this type has no JSON form. Describe it with BOOST_DESCRIBE_STRUCT or "
                 "BOOST_DESCRIBE_ENUM, or give its event a codec");
-};
+}
 
 template <class T>
 constexpr Shape make_shape() {
   Shape shape;
   if constexpr (!fits_json<T>()) {
-    static_cast<void>(RequireJson<T>{});
+    static_cast<void>(&require_json<T>);
   } else if constexpr (Struct<T>) {
     shape = {.kind = Shape::Kind::object, .fields = FieldsOf<T>::value};
   } else if constexpr (Enum<T>) {

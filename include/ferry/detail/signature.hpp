@@ -29,13 +29,15 @@ struct Bound {
 };
 
 template <class Object>
-concept PointerLike = std::is_pointer_v<Object> || requires { typename Object::element_type; };
+concept CopyablePointer =
+    std::is_pointer_v<Object> ||
+    (requires { typename Object::element_type; } && std::is_copy_constructible_v<Object>);
 
 /// Refers to a named object, and keeps a pointer or a temporary.
 template <class Method, class Object>
 auto bind_member(Method method, Object&& object) {
   using Plain = std::remove_cvref_t<Object>;
-  constexpr bool refer = std::is_lvalue_reference_v<Object> && !PointerLike<Plain>;
+  constexpr bool refer = std::is_lvalue_reference_v<Object> && !CopyablePointer<Plain>;
   return Bound<Method, std::conditional_t<refer, Object, Plain>>{method,
                                                                  std::forward<Object>(object)};
 }

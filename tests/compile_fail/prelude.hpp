@@ -1,0 +1,42 @@
+// What every case starts from. It is compiled once for each compiler.
+
+#include <ferry/ferry.hpp>
+
+using namespace std::chrono_literals;
+using ferry::event;
+using ferry::on;
+using ferry::on_error;
+
+struct Placed {
+  std::string id;
+};
+BOOST_DESCRIBE_STRUCT(Placed, (), (id))
+
+struct Cancelled {
+  std::string id;
+};
+BOOST_DESCRIBE_STRUCT(Cancelled, (), (id))
+
+struct Database {
+  void save(const Placed& order);
+};
+
+struct Audited {
+  Database database;
+};
+BOOST_DESCRIBE_STRUCT(Audited, (), (database))
+
+struct QuietCodec {
+  static constexpr std::string_view content_type = "text/csv";
+  static std::string encode(const Placed& order);
+  static bool decode(std::string_view bytes, Placed& order);
+};
+
+inline constexpr auto orders =
+    ferry::queue<"orders">(event<"order.placed", Placed>, event<"order.cancelled", Cancelled>,
+                           event<"order.amended", Placed>);
+
+extern ferry::App app;
+extern const ferry::Publisher<decltype(orders)> publisher;
+
+void ignore();
