@@ -24,10 +24,8 @@ using IsNormalised = std::bool_constant<HasValidate<T> && !HasValidate<const T>>
 /// Whether `Test` holds for `T` or for any type in it. `Outer` ends the search in a recursive type.
 template <template <class> class Test, class T, class... Outer>
 consteval bool anywhere_in() {
-  if constexpr (OneOf<T, Outer...>) {
-    return false;
-  } else if constexpr (Test<T>::value) {
-    return true;
+  if constexpr (Test<T>::value || OneOf<T, Outer...>) {
+    return Test<T>::value;
   } else if constexpr (Optional<T> || Vector<T>) {
     return anywhere_in<Test, typename T::value_type, Outer...>();
   } else if constexpr (Struct<T>) {
