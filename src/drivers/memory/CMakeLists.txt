@@ -1,0 +1,1 @@
+target_sources(ferry_core PRIVATE driver.cpp queue.cpp queues.cpp)

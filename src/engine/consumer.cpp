@@ -1,0 +1,294 @@
+#include "engine/consumer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "engine/attempts.hpp"
+#include "engine/publish_batch.hpp"
+#include "policy/copies.hpp"
+
+namespace ferry::engine {
+namespace {
+
+/// A driver's thread or the clock's has other duties, so after this many it leaves the rest to a
+/// timer.
+constexpr int max_calls_in_a_row = 4;
+
+void log(const Station& station, const Setback& setback) {
+  const bool copy =
+      setback.action == Action::copy_to_retry || setback.action == Action::copy_to_dead_letter;
+  const bool refused = copy && setback.status == StepStatus::failed;
+  const std::array<LogField, 3> fields{{{"queue", station.plan.spec.queue},
+                                        {"id", policy::bounded_error(setback.id)},
+                                        {"error", setback.error}}};
+  if (refused) {
+    station.logger.write(LogLevel::error,
+                         setback.action == Action::copy_to_retry
+                             ? "the retry was not stored, so the message will come again"
+                             : "the dead letter was not stored, so the message will come again",
+                         fields);
+  } else {
+    station.logger.write(setback.action == Action::release ? LogLevel::debug : LogLevel::warn,
+                         "the settlement was lost, so the message may come again", fields);
+  }
+}
+
+}  // namespace
+
+void Consumer::deliver(std::span<Delivery> deliveries) {
+  const Timestamp now = clock_->wall();
+  Lock lock(mutex_);
+  if (detached_) return;
+  for (Delivery& delivery : deliveries) flow_->admit(delivery, now);
+  react(lock);
+}
+
+void Consumer::settled(std::span<const StepResult> results) {
+  std::vector<Setback> setbacks;
+  Lock lock(mutex_);
+  for (const StepResult& result : results) {
+    if (auto setback = flow_->step_finished(result)) setbacks.push_back(std::move(*setback));
+  }
+  if (!setbacks.empty()) {
+    lock.unlock();
+    for (const Setback& setback : setbacks) log(*station_, setback);
+    lock.lock();
+  }
+  react(lock);
+}
+
+void Consumer::recall(const std::function<bool(Token)>& wanted) {
+  Lock lock(mutex_);
+  flow_->recall(wanted);
+  react(lock);
+}
+
+void Consumer::link_changed(Link link, std::string_view cause) {
+  Lock lock(mutex_);
+  const bool news = begun_ && !detached_ && link != link_;
+  const bool recovered = link == Link::up && !link_cause_.empty();
+  link_ = link;
+  link_cause_ = link == Link::up ? "" : cause;
+  last_activity_ = clock_->now();
+  lock.unlock();
+
+  const Logger& logger = station_->logger;
+  const LogField queue{"queue", definition_.queue};
+  if (link == Link::failed) {
+    logger.error("consumer failed", {queue, {"cause", cause}});
+    on_failure_();
+  } else if (news && link == Link::down) {
+    logger.warn("consumer lost its link, and is recovering", {queue, {"cause", cause}});
+  } else if (news && recovered) {
+    logger.info("consumer recovered", {queue});
+  }
+}
+
+void Consumer::work() {
+  Lock lock(mutex_);
+  while (do_one_task(lock) || workers_.rest(lock)) react(lock);
+}
+
+bool Consumer::do_one_task(Lock& lock) {
+  if (!ended_.empty()) {
+    Job& job = *ended_.front();
+    ended_.pop_front();
+    const DeliveryResult result = [&] {
+      const Workers::Occupied occupied(workers_, lock, false, has_task());
+      const InDelivery scope(job.message);
+      return conclude_attempt(job);
+    }();
+    finish(lock, job, result);
+  } else if (detached_) {
+    return false;
+  } else if (flow_->can_read()) {
+    Job& job = flow_->start_reading();
+    auto envelope = [&] {
+      const Workers::Occupied occupied(workers_, lock, false, has_task());
+      return read(job);
+    }();
+    flow_->finish_reading(job, std::move(envelope));
+  } else if (flow_->can_start() && has_permit()) {
+    if (Job* job = flow_->start_next()) run(lock, *job);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Consumer::run(Lock& lock, Job& job) {
+  holds_permit_ = false;
+  const bool asynchronous = job.handler != nullptr && job.handler->start;
+  HandlerDefinition::Finish finisher;
+  if (asynchronous) finisher = finisher_for(job);
+
+  const auto result = [&]() -> std::optional<DeliveryResult> {
+    const Workers::Occupied occupied(workers_, lock, !asynchronous, has_task());
+    const InDelivery scope(job.message);
+    if (begin_attempt(job)) {
+      if (asynchronous) {
+        start_handler(job, finisher);
+        return std::nullopt;
+      }
+      run_handler(job);
+    }
+    return conclude_attempt(job);
+  }();
+  if (result) {
+    finish(lock, job, *result);
+  } else {
+    await_one_less(job);
+  }
+}
+
+HandlerDefinition::Finish Consumer::finisher_for(Job& job) {
+  job.awaited = 2;  // The return of `start`, and the call of this.
+  job.finish_serial = ++finish_serials_;
+  return [self = shared_from_this(), &job, serial = job.finish_serial](
+             Outcome outcome, std::exception_ptr exception) {
+    const auto one_less = [self, &job] {
+      Lock lock(self->mutex_);
+      self->await_one_less(job);
+      self->react(lock);
+    };
+    Lock lock(self->mutex_);
+    if (job.finish_serial != serial) return;  // It was called before.
+    job.finish_serial = 0;
+    job.ending = {std::move(outcome), std::move(exception)};
+    // Waiting for these here leaves the worker that concludes the attempt nothing to wait for.
+    const auto publishes = job.scope.publishes();
+    job.awaited += static_cast<int>(publishes.size());
+    lock.unlock();
+    for (const auto& batch : publishes) batch->then([one_less](const auto&) { one_less(); });
+    one_less();
+  };
+}
+
+void Consumer::await_one_less(Job& job) {
+  if (--job.awaited == 0) ended_.push_back(&job);
+}
+
+void Consumer::finish(Lock& lock, Job& job, const DeliveryResult& result) {
+  flow_->finish(job, result);
+  if (gate_) return_permit(lock);
+}
+
+bool Consumer::has_task() {
+  if (!ended_.empty()) return true;
+  return !detached_ && (flow_->can_read() || (flow_->can_start() && has_permit()));
+}
+
+bool Consumer::has_permit() {
+  if (!gate_ || holds_permit_) return true;
+  if (awaits_permit_) return false;
+  holds_permit_ = gate_->enter([weak = weak_from_this(), &gate = *gate_] {
+    const auto self = weak.lock();
+    if (!self) return gate.leave();
+    Lock lock(self->mutex_);
+    self->awaits_permit_ = false;
+    self->holds_permit_ = true;
+    self->react(lock);
+  });
+  awaits_permit_ = !holds_permit_;
+  return holds_permit_;
+}
+
+void Consumer::return_permit(Lock& lock) {
+  lock.unlock();
+  gate_->leave();
+  lock.lock();
+}
+
+void Consumer::react(Lock& lock) {
+  if (holds_permit_ && (detached_ || !flow_->can_start())) {
+    holds_permit_ = false;
+    return_permit(lock);
+  }
+  if (has_task()) workers_.summon();
+  for (int calls = 0; calls < max_calls_in_a_row && owes_calls(); ++calls) call_subscription(lock);
+  keep_time();
+  note_activity();
+}
+
+bool Consumer::owes_calls() const {
+  if (calling_ || detached_ || !begun_) return false;
+  return flow_->steps_are_urgent() || flush_due_ || renewal_due_ ||
+         fetching_ != flow_->wants_messages();
+}
+
+void Consumer::call_subscription(Lock& lock) {
+  calling_ = true;
+  note_activity();
+  const bool fetch = flow_->wants_messages();
+  const bool fetching_changes = std::exchange(fetching_, fetch) != fetch;
+  const auto leases = std::exchange(renewal_due_, false) ? flow_->leases() : std::vector<Token>();
+  flow_->take_steps(steps_);
+  flush_at_.reset();
+  flush_due_ = false;
+
+  lock.unlock();
+  // Fetching stops first, or what is released would come straight back.
+  if (fetching_changes) subscription_->set_fetching(fetch);
+  if (!steps_.empty()) subscription_->settle(steps_);
+  if (!leases.empty()) subscription_->extend(leases);
+  steps_.clear();
+  lock.lock();
+  calling_ = false;
+}
+
+/// Keeps the one timer no later than the next thing due. An early ring costs less than a new timer.
+void Consumer::keep_time() {
+  if (detached_ || (flow_->held() == 0 && !owes_calls())) {
+    if (timer_) clock_->cancel(*std::exchange(timer_, std::nullopt));
+    renew_at_.reset();
+    return;
+  }
+  if (!flush_at_ && flow_->has_steps()) flush_at_ = clock_->now() + station_->plan.can.ack_linger;
+  if (!renew_at_ && info_.lease > Duration::zero()) {
+    renew_at_ = clock_->now() + std::max(info_.lease / 3, Duration(1));
+  }
+
+  auto due = owes_calls() ? std::optional(clock_->now()) : flow_->next_alarm();
+  if (flush_at_ && !flush_due_) due = std::min(due.value_or(*flush_at_), *flush_at_);
+  if (renew_at_) due = std::min(due.value_or(*renew_at_), *renew_at_);
+  if (!due || (timer_ && timer_->due <= *due)) return;
+  if (timer_) clock_->cancel(*timer_);
+  timer_ = clock_->call_at(*due, [weak = weak_from_this()] {
+    if (const auto self = weak.lock()) self->on_timer();
+  });
+}
+
+void Consumer::on_timer() {
+  Lock lock(mutex_);
+  const auto now = clock_->now();
+  if (timer_ && timer_->due <= now) clock_->cancel(*std::exchange(timer_, std::nullopt));
+  if (flush_at_ && *flush_at_ <= now) flush_due_ = true;
+  if (renew_at_ && *renew_at_ <= now) {
+    renew_at_.reset();
+    renewal_due_ = true;
+  }
+  std::vector<Overdue> timed_out = flow_->ring_alarms();
+  react(lock);
+  lock.unlock();
+
+  for (Overdue& handler : timed_out) {
+    station_->logger.warn(
+        "a handler is past its timeout, and is asked to stop",
+        {{"queue", definition_.queue}, {"id", policy::bounded_error(handler.id)}});
+    handler.stop.request_stop();
+  }
+}
+
+/// Tells whoever waits for this consumer to be done: a virtual clock, an idle exit, a drain.
+void Consumer::note_activity() {
+  const bool attached_work = !detached_ && (flow_->can_start() || flow_->has_steps());
+  const bool busy = calling_ || flow_->running() > 0 || flow_->has_unread() || attached_work;
+  if (std::exchange(busy_, busy) != busy) busy ? clock_->work_began() : clock_->work_ended();
+
+  const bool holding = flow_->held() > 0;
+  if (std::exchange(holding_, holding) && !holding) last_activity_ = clock_->now();
+  if (report_.valid()) changed_.notify_all();
+}
+
+}  // namespace ferry::engine

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "engine/drain_schedule.hpp"
+#include "engine/flow.hpp"
+#include "engine/gate.hpp"
+#include "engine/session.hpp"
+#include "engine/workers.hpp"
+
+namespace ferry::engine {
+
+/// Drives one `Flow`: feeds it what the driver, the clock and the workers report, and carries out
+/// what it decides. One mutex guards it all, and is never held during user code or a driver's call.
+/// consumer.cpp is that loop, and consumer_lifecycle.cpp starts and stops it.
+class Consumer final : private Receiver, public std::enable_shared_from_this<Consumer> {
+ public:
+  /// `gate` may be null. `on_failure` is called if the driver gives up.
+  Consumer(std::shared_ptr<Session> session, ConsumerDefinition definition,
+           std::shared_ptr<Gate> gate, std::function<void()> on_failure);
+
+  // One thread at a time calls these, in this order. Each does nothing once a stop has begun.
+
+  /// Checks the definition against the driver, with no I/O.
+  void prepare();
+  void subscribe();
+  /// Undoes `subscribe`, when another consumer's has failed.
+  void unsubscribe();
+  void begin();
+
+  void pause();
+  void resume();
+  /// A second call returns the same future, and can only bring the deadline nearer.
+  std::shared_future<DrainReport> stop(const DrainSchedule& schedule);
+  /// After `stop`, waits for every handler and thread. The owner calls this before it lets go.
+  void join();
+
+  [[nodiscard]] const ConsumerDefinition& definition() const { return definition_; }
+  [[nodiscard]] Duration drain_timeout() const { return session_->options().drain_timeout; }
+  ConsumerStatus status();
+  bool is_stopping();
+  /// Whether it has stopped, and its last handler has returned.
+  bool has_ended();
+  /// Since when nothing has arrived, run or awaited a retry, which may lie ahead. Nothing while the
+  /// consumer holds a message or is not connected.
+  std::optional<Clock::TimePoint> idle_since();
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  void deliver(std::span<Delivery> deliveries) override;
+  void settled(std::span<const StepResult> results) override;
+  void recall(const std::function<bool(Token)>& wanted) override;
+  void link_changed(Link link, std::string_view cause) override;
+
+  void work();
+  bool do_one_task(Lock& lock);
+  void run(Lock& lock, Job& job);
+  HandlerDefinition::Finish finisher_for(Job& job);
+  void await_one_less(Job& job);
+  void finish(Lock& lock, Job& job, const DeliveryResult& result);
+  bool has_task();
+  bool has_permit();
+  void return_permit(Lock& lock);
+
+  /// Does whatever the last change has made due. It may let go of the mutex for a while.
+  void react(Lock& lock);
+  [[nodiscard]] bool owes_calls() const;
+  void call_subscription(Lock& lock);
+  void keep_time();
+  void on_timer();
+  void note_activity();
+
+  DrainReport drain();
+  bool await_settled(Lock& lock, Deadline (DrainSchedule::*until)() const);
+  DrainReport interrupt(Lock& lock);
+  void close_subscription(Lock& lock, Deadline deadline);
+  [[nodiscard]] ConsumerState state() const;
+
+  const std::shared_ptr<Session> session_;
+  const ConsumerDefinition definition_;
+  const std::shared_ptr<Gate> gate_;
+  const std::function<void()> on_failure_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::shared_ptr<Clock> clock_;
+  std::unique_ptr<Station> station_;
+  std::optional<Flow> flow_;
+  Workers workers_;
+  std::deque<Job*> ended_;  ///< Asynchronous attempts that a worker has yet to conclude.
+  std::uint64_t finish_serials_ = 0;
+  bool holds_permit_ = false;
+  bool awaits_permit_ = false;
+
+  std::unique_ptr<Subscription> subscription_;
+  SubscriptionInfo info_;
+  Link link_ = Link::down;
+  std::string link_cause_;
+  bool calling_ = false;  ///< One thread at a time calls the subscription, for all the others.
+  bool fetching_ = false;
+  std::vector<Step> steps_;
+
+  std::optional<Clock::Timer> timer_;
+  std::optional<Clock::TimePoint> flush_at_;
+  std::optional<Clock::TimePoint> renew_at_;
+  bool flush_due_ = false;
+  bool renewal_due_ = false;
+  bool busy_ = false;
+  bool holding_ = false;
+  Clock::TimePoint last_activity_;
+
+  bool paused_ = false;
+  bool subscribing_ = false;
+  bool begun_ = false;
+  bool detached_ = false;  ///< The subscription is closing or closed.
+  bool stopped_ = false;
+  std::optional<DrainSchedule> schedule_;
+  std::shared_future<DrainReport> report_;
+  std::thread drainer_;
+};
+
+}  // namespace ferry::engine

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include <ferry/consumer.hpp>
+
+#include "engine/job.hpp"
+#include "engine/lanes.hpp"
+
+namespace ferry::engine {
+
+/// A step that did not work, for the log.
+struct Setback {
+  std::string id;
+  Action action;
+  StepStatus status;
+  std::string error;
+};
+
+/// A handler that should be asked to stop.
+struct Overdue {
+  std::string id;
+  std::stop_source stop;
+};
+
+/// The state machine of one consumer's deliveries: what runs next, and what the broker is asked to
+/// do. It has no thread, lock or I/O, and runs no user code. flow.cpp takes a job as far as its
+/// handler, and flow_settling.cpp from there on.
+class Flow {
+ public:
+  Flow(const Station& station, const Clock& clock);
+
+  // From the broker.
+
+  void release_by_copy() { release_by_copy_ = true; }
+  void admit(Delivery& delivery, Timestamp received_at);
+  std::optional<Setback> step_finished(const StepResult& result);
+  void recall(const std::function<bool(Token)>& wanted);
+
+  // For workers.
+
+  /// Messages are read one at a time, so that they reach their lanes in order.
+  [[nodiscard]] bool can_read() const { return !reading_ && !unread_.empty(); }
+  [[nodiscard]] bool has_unread() const { return reading_ || !unread_.empty(); }
+  Job& start_reading();
+  void finish_reading(Job& job, std::shared_ptr<const Envelope> envelope);
+
+  [[nodiscard]] bool can_start() const {
+    return !cleared_.empty() || (!ready_.empty() && !paused_ && slots_used_ < plan_.concurrency);
+  }
+  /// Null if the job must be acked before it runs. It then comes up again.
+  Job* start_next();
+  void finish(Job& job, const DeliveryResult& result);
+
+  // From the clock and the user.
+
+  [[nodiscard]] std::optional<Clock::TimePoint> next_alarm() const;
+  /// Returns the handlers that have timed out.
+  std::vector<Overdue> ring_alarms();
+  void pause();
+  void resume() { paused_ = false; }
+  void drain();
+  /// Starts nothing more, not even what was acked already. For when the subscription has closed.
+  void abandon();
+
+  // For the broker.
+
+  [[nodiscard]] bool wants_messages() const { return !paused_ && !draining_; }
+  [[nodiscard]] bool has_steps() const { return !steps_.empty(); }
+  /// Whether the steps should go now. Otherwise they are acks, and more will soon join them.
+  [[nodiscard]] bool steps_are_urgent() const;
+  /// Swaps the steps with the empty `into`, so that both keep their capacity.
+  void take_steps(std::vector<Step>& into);
+  std::vector<Token> leases();
+
+  [[nodiscard]] std::size_t held() const { return jobs_.held(); }
+  [[nodiscard]] std::size_t running() const { return running_; }
+  std::vector<Overdue> still_running();
+  /// When the last retry that this consumer stored falls due.
+  [[nodiscard]] Clock::TimePoint last_retry_due() const { return last_retry_due_; }
+  /// The counts alone.
+  ConsumerStatus status();
+
+ private:
+  void enter(Job& job);
+  void make_ready(Job& job);
+  void withdraw(const std::function<bool(const Job&)>& chosen);
+  void set_alarm(Job& job, Clock::TimePoint due);
+  void cancel_alarm(Job& job);
+
+  void retry(Job& job, Duration delay);
+  void wait_here(Job& job, Duration delay);
+  void hand_back(Job& job);
+  void store_retry(Job& job, Duration delay);
+  void release(Job& job);
+  void dead_letter(Job& job, const DeliveryResult& result);
+  void cool(Job& job);
+  void after_cooling(Job& job);
+  void send(Job& job, Action action, Duration delay = {},
+            std::shared_ptr<const Envelope> copy = {});
+  void step_done(Job& job);
+  void count(const Job& job);
+  void leave_lane(Job& job);
+  void release_those_behind(Job& job);
+  void retire(Job& job);
+  [[nodiscard]] Duration delay_left(const Job& job) const;
+
+  const policy::Plan& plan_;
+  const Clock& clock_;
+  Jobs jobs_;
+  Lanes lanes_;
+  Alarms alarms_;
+
+  std::deque<Job*> unread_;
+  std::deque<Job*> ready_;
+  std::deque<Job*> cleared_;
+  std::size_t slots_used_ = 0;
+  std::size_t running_ = 0;
+  std::size_t waiting_ = 0;
+  bool reading_ = false;
+  bool paused_ = false;
+  bool draining_ = false;
+  bool release_by_copy_ = false;
+
+  std::vector<Step> steps_;
+  bool urgent_ = false;
+  Clock::TimePoint last_retry_due_;
+  ConsumerStatus counts_;
+};
+
+}  // namespace ferry::engine

@@ -1,0 +1,215 @@
+#include <algorithm>
+#include <utility>
+
+#include "engine/flow.hpp"
+#include "policy/copies.hpp"
+
+namespace ferry::engine {
+namespace {
+
+bool is_copy(Action action) {
+  return action == Action::copy_to_retry || action == Action::copy_to_dead_letter;
+}
+
+}  // namespace
+
+void Flow::finish(Job& job, const DeliveryResult& result) {
+  --running_;
+  --slots_used_;
+  cancel_alarm(job);
+  job.scope.reset();
+  job.redelivered = true;
+  if (plan_.options.at_most_once) return retire(job);
+  // A partition orders first deliveries only. What is behind a recalled job has come afresh.
+  if (plan_.spec.ordering == Ordering::partition || job.recalled) leave_lane(job);
+
+  switch (result.verdict) {
+    case Verdict::ack:
+      send(job, Action::ack);
+      return leave_lane(job);
+    case Verdict::retry:
+      return retry(job, result.retry_delay);
+    case Verdict::release:
+      return job.keeps_place ? wait_here(job, plan_.requeue_delay) : hand_back(job);
+    case Verdict::dead_letter:
+      return dead_letter(job, result);
+  }
+}
+
+void Flow::retry(Job& job, Duration delay) {
+  ++counts_.retried;
+  ++job.attempt;
+  const Capabilities& can = plan_.can;
+  const bool must_wait_here = job.keeps_place || delay > can.max_retry_delay;
+  // Half of the window is kept for messages that have not failed.
+  const bool may_wait_here = !can.counts_attempts && can.in_process_delay > Duration::zero() &&
+                             delay <= can.in_process_delay && waiting_ < plan_.spec.prefetch / 2;
+  if (must_wait_here || may_wait_here) return wait_here(job, delay);
+  job.retry_due = clock_.now() + delay;
+  store_retry(job, delay);
+}
+
+void Flow::wait_here(Job& job, Duration delay) {
+  job.retry_due = clock_.now() + delay;
+  if (draining_ || job.recalled) return hand_back(job);
+  job.stage = Stage::waiting;
+  ++waiting_;
+  set_alarm(job, job.retry_due);
+}
+
+/// Returns a job to the broker, with its attempt and what is left of its delay if order allows.
+void Flow::hand_back(Job& job) {
+  const bool has_failed_here = job.attempt != job.stored_attempt;
+  const bool needs_copy = has_failed_here || (release_by_copy_ && job.lane == nullptr);
+  if (needs_copy && !job.keeps_place) return store_retry(job, delay_left(job));
+  release(job);
+}
+
+void Flow::store_retry(Job& job, Duration delay) {
+  last_retry_due_ = std::max(last_retry_due_, job.retry_due);
+  if (plan_.can.counts_attempts) return send(job, Action::postpone, delay);
+  send(job, Action::copy_to_retry, delay,
+       std::make_shared<const Envelope>(
+           policy::retry_copy(*job.envelope, job.attempt, plan_.names)));
+}
+
+void Flow::release(Job& job) {
+  for (Job* leaving : lanes_.turn_back(job)) send(*leaving, Action::release);
+}
+
+void Flow::dead_letter(Job& job, const DeliveryResult& result) {
+  if (!plan_.spec.dead_letters.enabled) {
+    send(job, Action::reject);
+    return leave_lane(job);
+  }
+  DeadLetter letter{.message = *job.envelope,
+                    .reason = std::string(to_string(*result.reason)),
+                    .error = result.error,
+                    .attempts = job.attempt,
+                    .queue = plan_.spec.queue,
+                    .failed_at = clock_.wall()};
+  if (plan_.options.metadata_only_dead_letters) letter.message.body = {};
+  send(job, Action::copy_to_dead_letter, {},
+       std::make_shared<const Envelope>(policy::dead_letter_copy(std::move(letter), plan_.names)));
+}
+
+void Flow::cool(Job& job) {
+  if (draining_ || job.recalled) return release(job);
+  job.stage = Stage::cooling;
+  set_alarm(job, clock_.now() + plan_.requeue_delay);
+}
+
+void Flow::after_cooling(Job& job) {
+  if (job.keeps_place) return make_ready(job);
+  if (release_by_copy_ && job.lane == nullptr) return store_retry(job, delay_left(job));
+  release(job);
+}
+
+void Flow::send(Job& job, Action action, Duration delay, std::shared_ptr<const Envelope> copy) {
+  job.stage = Stage::settling;
+  job.action = action;
+  steps_.push_back({job.token, jobs_.new_ticket(job), action, delay, std::move(copy)});
+  if (action != Action::ack || job.copied) urgent_ = true;
+}
+
+std::optional<Setback> Flow::step_finished(const StepResult& result) {
+  Job* job = jobs_.redeem(result.ticket);
+  if (job == nullptr) return std::nullopt;
+  if (result.status == StepStatus::done) {
+    step_done(*job);
+    return std::nullopt;
+  }
+  Setback setback{job->envelope->id, job->action, result.status, result.error};
+  if (result.status == StepStatus::failed && is_copy(job->action)) {
+    cool(*job);
+  } else {
+    ++counts_.lost_settlements;
+    if (job->stage == Stage::clearing) --slots_used_;
+    release_those_behind(*job);
+    retire(*job);
+  }
+  return setback;
+}
+
+void Flow::step_done(Job& job) {
+  count(job);
+  if (job.stage == Stage::clearing) {
+    job.stage = Stage::cleared;
+    return cleared_.push_back(&job);
+  }
+  // The rest of its key may follow a dead letter, but must wait in the broker behind a retry.
+  if (job.action == Action::copy_to_dead_letter) leave_lane(job);
+  if (job.lane != nullptr) release_those_behind(job);
+
+  if (!is_copy(job.action) || plan_.can.atomic_copies) return retire(job);
+  job.copied = true;
+  send(job, Action::ack);
+}
+
+void Flow::count(const Job& job) {
+  switch (job.action) {
+    case Action::ack:
+      counts_.acked += job.copied ? 0 : 1;
+      break;
+    case Action::release:
+      ++counts_.released;
+      break;
+    case Action::reject:
+    case Action::copy_to_dead_letter:
+      ++counts_.dead_lettered;
+      break;
+    case Action::postpone:
+    case Action::copy_to_retry:
+      counts_.released += job.attempt == job.stored_attempt ? 1 : 0;
+      break;
+  }
+}
+
+void Flow::leave_lane(Job& job) {
+  if (job.lane == nullptr) return;
+  if (Job* next = lanes_.leave(job)) make_ready(*next);
+}
+
+void Flow::release_those_behind(Job& job) {
+  if (job.stage == Stage::running) {
+    // It stays first in its lane, so that its next delivery cannot overlap this one.
+    if (job.next_in_lane != nullptr) release(*job.next_in_lane);
+    return;
+  }
+  for (Job* behind : lanes_.turn_back(job)) {
+    if (behind != &job) send(*behind, Action::release);
+  }
+}
+
+void Flow::retire(Job& job) {
+  leave_lane(job);
+  jobs_.retire(job);
+}
+
+Duration Flow::delay_left(const Job& job) const {
+  const auto left = std::chrono::ceil<Duration>(job.retry_due - clock_.now());
+  return std::clamp(left, Duration::zero(), plan_.can.max_retry_delay);
+}
+
+bool Flow::steps_are_urgent() const {
+  if (steps_.empty()) return false;
+  return urgent_ || !can_start() || 2 * steps_.size() >= plan_.spec.prefetch ||
+         plan_.can.ack_linger == Duration::zero();
+}
+
+void Flow::take_steps(std::vector<Step>& into) {
+  steps_.swap(into);
+  urgent_ = false;
+}
+
+std::vector<Token> Flow::leases() {
+  std::vector<Token> tokens;
+  for (const Job* job : jobs_.in_order()) {
+    const bool acked_first = plan_.options.at_most_once && job->stage >= Stage::clearing;
+    const bool leaving = job->stage == Stage::settling && !is_copy(job->action);
+    if (!acked_first && !leaving) tokens.push_back(job->token);
+  }
+  return tokens;
+}
+
+}  // namespace ferry::engine

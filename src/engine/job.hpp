@@ -1,0 +1,142 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include <ferry/clock.hpp>
+
+#include "policy/plan.hpp"
+#include "policy/verdict.hpp"
+
+namespace ferry::engine {
+
+struct Job;
+struct Lane;
+class PublishBatch;
+
+/// What all of a consumer's jobs have in common. Any thread may read it.
+struct Station {
+  policy::Plan plan;
+  const Options& options;
+  Logger logger;
+  std::string_view driver;
+  std::atomic<policy::Phase> phase = policy::Phase::serving;
+};
+
+/// What a handler can touch from any thread during one attempt. Most attempts touch none of it, and
+/// then it costs no lock and no allocation.
+class AttemptScope {
+ public:
+  std::stop_token stop_token();
+  /// The caller requests the stop once it holds no lock, since that runs the handler's callbacks.
+  std::stop_source stop_source();
+
+  void add_publish(std::shared_ptr<PublishBatch> batch);
+  std::vector<std::shared_ptr<PublishBatch>> publishes();
+  std::vector<std::shared_ptr<PublishBatch>> take_publishes();
+
+  void reset();
+
+ private:
+  std::atomic<bool> touched_ = false;
+  std::mutex mutex_;
+  std::stop_source stop_{std::nostopstate};
+  std::vector<std::shared_ptr<PublishBatch>> publishes_;
+};
+
+using Alarms = std::multimap<Clock::TimePoint, Job*>;
+
+enum class Stage {
+  free,
+  unread,    ///< Awaits the functions that derive its id, key or type.
+  reading,   ///< Is with those functions.
+  behind,    ///< Awaits its turn in a lane.
+  ready,     ///< Awaits a slot.
+  clearing,  ///< At most once: has a slot, and awaits the ack that precedes its run.
+  cleared,   ///< At most once: is acked, and so must run.
+  running,
+  waiting,   ///< Sits out a retry delay.
+  cooling,   ///< Sits out the pause after a copy that failed.
+  settling,  ///< Has a step under way.
+};
+
+/// One delivery, from its arrival until it is settled. The consumer's mutex guards it, but the
+/// worker that runs it may read it without, and owns the last group of members.
+struct Job {
+  Job(const Station& home, std::uint32_t place) : station(home), slot(place) {}
+
+  const Station& station;
+  const std::uint32_t slot;
+
+  std::shared_ptr<const Envelope> envelope;
+  Token token;
+  std::optional<Position> position;
+  Timestamp received_at;
+  std::uint64_t arrival = 0;
+  const policy::Handler* handler = nullptr;
+  int attempt = 1;
+  int stored_attempt = 1;  ///< What the broker would say if the message came again.
+  bool redelivered = false;
+
+  Stage stage = Stage::free;
+  bool recalled = false;
+  Clock::TimePoint retry_due;
+  std::optional<Alarms::iterator> alarm;
+
+  Action action = Action::ack;  ///< Of the step under way.
+  std::uint64_t ticket = 0;
+  bool copied = false;  ///< The broker has confirmed a copy, so the ack only tidies up.
+
+  Lane* lane = nullptr;
+  Job* next_in_lane = nullptr;
+  bool turned_back = false;
+  bool keeps_place = false;  ///< Only this process can keep the rest of its key behind it.
+
+  std::uint64_t finish_serial = 0;  ///< Names the one call of `Finish` that is awaited.
+  int awaited = 0;                  ///< Things that must end before an asynchronous attempt does.
+
+  Message message{*this};
+  AttemptScope scope;
+  std::exception_ptr unreadable;  ///< What a deriving function threw.
+  std::chrono::steady_clock::time_point began;
+  std::vector<Hooks::AfterDelivery> after;
+  policy::Ending ending;
+  std::optional<DeliveryResult> refusal;  ///< Set if the handler was not to be run.
+};
+
+/// A consumer's jobs. They are reused, and never move.
+class Jobs {
+ public:
+  explicit Jobs(const Station& station) : station_(station) {}
+
+  Job& acquire();
+  void retire(Job& job);
+
+  /// Gives `job` a ticket that no earlier step of its slot has had.
+  std::uint64_t new_ticket(Job& job);
+  /// Null if the ticket has been answered already.
+  Job* redeem(std::uint64_t ticket);
+
+  [[nodiscard]] std::size_t held() const { return all_.size() - free_.size(); }
+  /// Those that are held, in the order of their arrival.
+  std::vector<Job*> in_order();
+
+ private:
+  const Station& station_;
+  std::deque<Job> all_;
+  std::vector<Job*> free_;
+  std::uint64_t arrivals_ = 0;
+  std::uint32_t tickets_ = 0;
+};
+
+/// The job that publishes on this thread belong to, if any. `InDelivery` sets it.
+Job* current_job() noexcept;
+
+}  // namespace ferry::engine

@@ -1,0 +1,87 @@
+#include <utility>
+#include <vector>
+
+#include <ferry/message.hpp>
+
+#include "core/text.hpp"
+#include "engine/job.hpp"
+
+namespace ferry {
+namespace {
+
+thread_local engine::Job* job_of_this_thread = nullptr;
+
+/// An id or a type is the producer's text, and may be of any length.
+std::string_view short_enough(std::string_view text) {
+  return core::truncate(text, 256);
+}
+
+}  // namespace
+
+engine::Job* engine::current_job() noexcept {
+  return job_of_this_thread;
+}
+
+InDelivery::InDelivery(const Message& message) noexcept
+    : outer_(std::exchange(job_of_this_thread, &message.job_)) {}
+
+InDelivery::~InDelivery() {
+  job_of_this_thread = outer_;
+}
+
+const Envelope& Message::envelope() const noexcept {
+  return *job_.envelope;
+}
+
+const std::string& Message::queue() const noexcept {
+  return job_.station.plan.spec.queue;
+}
+
+std::string_view Message::driver() const noexcept {
+  return job_.station.driver;
+}
+
+std::optional<Position> Message::position() const noexcept {
+  return job_.position;
+}
+
+Timestamp Message::received_at() const noexcept {
+  return job_.received_at;
+}
+
+const Limits& Message::limits() const noexcept {
+  return job_.station.options.limits;
+}
+
+int Message::attempt() const noexcept {
+  return job_.attempt;
+}
+
+int Message::max_attempts() const noexcept {
+  return (job_.handler != nullptr ? job_.handler->retry : job_.station.plan.retry).attempts;
+}
+
+bool Message::redelivered() const noexcept {
+  return job_.redelivered;
+}
+
+bool Message::draining() const noexcept {
+  return job_.station.phase != policy::Phase::serving;
+}
+
+std::stop_token Message::stop_token() const {
+  return job_.scope.stop_token();
+}
+
+void Message::log(LogLevel level, std::string_view text, Logger::Fields fields) const {
+  const Logger& logger = job_.station.logger;
+  if (!logger.enabled(level)) return;
+  std::vector<LogField> all{{"queue", queue()}, {"id", short_enough(id())}};
+  if (!type().empty()) all.emplace_back("type", short_enough(type()));
+  if (!correlation_id().empty()) all.emplace_back("correlation_id", short_enough(correlation_id()));
+  all.emplace_back("attempt", attempt());
+  all.insert(all.end(), fields);
+  logger.write(level, text, all);
+}
+
+}  // namespace ferry

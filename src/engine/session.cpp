@@ -1,0 +1,138 @@
+#include "engine/session.hpp"
+
+#include <utility>
+
+#include <ferry/detail/rules.hpp>
+
+#include "core/text.hpp"
+#include "engine/publish_batch.hpp"
+#include "policy/limits.hpp"
+#include "policy/plan.hpp"
+
+namespace ferry::engine {
+namespace {
+
+constexpr const char* closed_text = "the connection is closed";
+
+}  // namespace
+
+Session::Session(Broker broker, Options options)
+    : broker_(std::move(broker)), options_(std::move(options)), names_(options_.header_prefix) {}
+
+Session::~Session() {
+  close(DrainSchedule(options_.drain_timeout));
+}
+
+Deadline Session::operation_deadline() const {
+  return std::chrono::steady_clock::now() + options_.operation_timeout;
+}
+
+const Logger& Session::logger() {
+  std::call_once(logger_made_, [this] {
+    try {
+      logger_ = Logger(options_.log);
+    } catch (const ConfigError&) {
+      log_mistake_ = std::current_exception();
+      logger_ =
+          Logger({.level = LogLevel::error, .format = LogFormat::text, .sink = options_.log.sink});
+    }
+  });
+  return logger_;
+}
+
+Driver& Session::driver() {
+  if (open_) return *driver_;
+  const std::lock_guard lock(opening_);
+  if (open_) return *driver_;
+  const Logger& log = logger();
+  if (log_mistake_) std::rethrow_exception(log_mistake_);
+  policy::check(options_);
+  driver_ = broker_.open();
+  if (!driver_) throw ConfigError("the broker has no driver");
+  clock_ = driver_->clock();
+  desk_ = std::make_shared<PublishDesk>(options_, log, clock_);
+  open_ = true;
+  return *driver_;
+}
+
+std::shared_ptr<Clock> Session::clock() {
+  driver();
+  return clock_;
+}
+
+Driver& Session::connected() {
+  Driver& link = driver();
+  if (closed_) throw BrokerError(closed_text);
+  if (connected_) return link;
+
+  const Deadline deadline = std::chrono::steady_clock::now() + options_.connect_timeout;
+  std::unique_lock lock(turn_mutex_);
+  if (!turn_ended_.wait_until(lock, deadline, [this] { return !connecting_; })) {
+    throw BrokerError("the broker was not reached in " + core::describe(options_.connect_timeout));
+  }
+  if (connected_) return link;
+  connecting_ = true;
+  lock.unlock();
+  std::exception_ptr failure;
+  try {
+    link.connect({.header_prefix = options_.header_prefix, .logger = logger_}, deadline);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+  connecting_ = false;
+  connected_ = !failure;
+  turn_ended_.notify_all();
+  if (failure) std::rethrow_exception(failure);
+  return link;
+}
+
+std::shared_ptr<PublishBatch> Session::publish(std::vector<Outgoing> messages, bool awaited) {
+  Driver* link = nullptr;
+  std::string unreachable;
+  try {
+    link = &connected();
+  } catch (const BrokerError& error) {
+    if (!open_) throw;
+    unreachable = error.what();
+  }
+
+  auto batch = std::make_shared<PublishBatch>(desk_, awaited);
+  batch->prepare(messages, options_, clock_->wall());
+  for (std::size_t index = 0; index < messages.size(); ++index) {
+    if (auto objection = objection_to(messages[index])) {
+      batch->refuse(index, std::move(*objection));
+    } else if (link == nullptr) {
+      batch->refuse(index, unreachable);
+    }
+  }
+  batch->send(link, std::move(messages), operation_deadline());
+  return batch;
+}
+
+std::optional<std::string> Session::objection_to(const Outgoing& outgoing) const {
+  const Envelope& message = outgoing.message;
+  if (outgoing.queue.empty() && !outgoing.broker.has_value()) return "the queue's name is empty";
+  if (message.tombstone && !message.body.empty()) return "a tombstone cannot have a body";
+  if (!detail::valid_delay(outgoing.delay)) return "the delay must be between zero and 100 years";
+  if (outgoing.delay > Duration::zero()) {
+    const Duration longest = driver_->capabilities(outgoing.queue).max_publish_delay;
+    const std::string name(driver_->name());
+    if (longest == Duration::zero()) return name + " cannot delay a publish to this queue";
+    if (outgoing.delay > longest) {
+      return name + " can delay a publish by " + core::describe(longest) + " at most";
+    }
+  }
+  return policy::excess(message, options_.limits, names_);
+}
+
+std::size_t Session::close(const DrainSchedule& schedule) {
+  // A callback may publish in turn, so the door stays open while the desk is flushed.
+  const std::size_t unanswered = open_ && !closed_ ? desk_->flush(schedule.detach()) : 0;
+  if (closed_.exchange(true) || !open_) return 0;
+  driver_->close(schedule.end);
+  desk_->flush(schedule.end);  // Closing has answered the rest, and their callbacks now run.
+  return unanswered;
+}
+
+}  // namespace ferry::engine

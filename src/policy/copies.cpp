@@ -1,0 +1,75 @@
+#include "policy/copies.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include <ferry/log.hpp>
+
+#include "core/text.hpp"
+
+namespace ferry::policy {
+namespace {
+
+constexpr std::size_t max_error_bytes = 1024;
+
+int count_in(const Headers& headers, const std::string& name, int least) {
+  const auto text = headers.get(name);
+  if (!text) return least;
+  const std::int64_t count = core::parse_integer(*text).value_or(least);
+  return static_cast<int>(std::clamp<std::int64_t>(count, least, std::numeric_limits<int>::max()));
+}
+
+/// Headers are read without regard to case, so they must be removed likewise.
+void remove(Headers& headers, const std::string& name) {
+  Headers rest;
+  for (const Headers::Entry& header : headers) {
+    if (!core::equal_ignoring_case(header.name, name)) {
+      rest.add(header.name, header.value, header.native);
+    }
+  }
+  headers = std::move(rest);
+}
+
+}  // namespace
+
+int attempt_of(const Envelope& message, const core::WireNames& names) {
+  return count_in(message.headers, names.attempt, 1);
+}
+
+Envelope retry_copy(Envelope message, int attempt, const core::WireNames& names) {
+  remove(message.headers, names.attempt);
+  if (attempt > 1) message.headers.add(names.attempt, std::to_string(attempt));
+  return message;
+}
+
+Envelope dead_letter_copy(DeadLetter letter, const core::WireNames& names) {
+  Headers& headers = letter.message.headers;
+  remove(headers, names.attempt);  // A message that is sent back starts afresh.
+  headers.set(names.reason, std::move(letter.reason));
+  headers.set(names.error, bounded_error(letter.error));
+  headers.set(names.original_queue, std::move(letter.queue));
+  headers.set(names.attempts, std::to_string(letter.attempts));
+  if (letter.failed_at) headers.set(names.failed_at, core::to_wire(*letter.failed_at));
+  return std::move(letter.message);
+}
+
+DeadLetter read_dead_letter(Envelope message, const core::WireNames& names) {
+  const auto text = [&](const std::string& name) {
+    return std::string(message.headers.get(name).value_or(""));
+  };
+  DeadLetter letter{.reason = text(names.reason),
+                    .error = text(names.error),
+                    .attempts = count_in(message.headers, names.attempts, 0),
+                    .queue = text(names.original_queue),
+                    .failed_at = core::parse_timestamp(text(names.failed_at))};
+  letter.message = std::move(message);
+  return letter;
+}
+
+std::string bounded_error(std::string_view error) {
+  const std::string escaped = printable(core::truncate(error, max_error_bytes));
+  return std::string(core::truncate(escaped, max_error_bytes));
+}
+
+}  // namespace ferry::policy
