@@ -1,0 +1,10 @@
+#pragma once
+
+#include "commands.hpp"
+
+namespace ferry::cli {
+
+/// Publishes each line of `request.file`, and says what was published however it ends.
+int publish_file(const Target& target, const PublishRequest& request);
+
+}  // namespace ferry::cli
