@@ -119,6 +119,7 @@ bool Consumer::do_one_task(Lock& lock) {
 
 void Consumer::run(Lock& lock, Job& job) {
   holds_permit_ = false;
+  if (job.alarm) keep_time();  // Nothing else may happen before its timeout.
   const bool asynchronous = job.handler != nullptr && job.handler->start;
   HandlerDefinition::Finish finisher;
   if (asynchronous) finisher = finisher_for(job);
