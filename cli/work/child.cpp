@@ -23,9 +23,6 @@
 namespace ferry::cli {
 namespace {
 
-/// Leaves room for our own words within the error text that a dead letter keeps.
-constexpr std::size_t error_tail_bytes = 800;
-
 /// Zero if `path` is a file that we may execute, else the `errno` that says why not.
 int why_not_executable(const std::string& path) {
   struct stat status{};

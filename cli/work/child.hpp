@@ -13,6 +13,9 @@
 
 namespace ferry::cli {
 
+/// Leaves room for our own words within the error text that a dead letter keeps.
+inline constexpr std::size_t error_tail_bytes = 800;
+
 struct Command {
   std::string program;                 ///< The file to run.
   std::vector<std::string> arguments;  ///< From the name that it was called by.

@@ -32,8 +32,10 @@ std::string describe(const Exit& exit, std::string_view error_tail) {
   auto text = exit.code ? fmt::format("exit {}", *exit.code)
                         : fmt::format("signal {} ({})", exit.signal, ::strsignal(exit.signal));
   const auto last = error_tail.find_last_not_of(" \t\r\n");
-  if (last != std::string_view::npos) text += fmt::format(": {}", error_tail.substr(0, last + 1));
-  return text;
+  if (last == std::string_view::npos) return text;
+  // Escapes take room too, and Ferry would cut the end, which says the most.
+  const auto shown = printable(error_tail.substr(0, last + 1));
+  return text + ": " + shown.substr(shown.size() - std::min(shown.size(), error_tail_bytes));
 }
 
 bool may_pass(int error) {

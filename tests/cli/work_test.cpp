@@ -111,7 +111,7 @@ TEST_F(Work, AFloodOfOutputTakesNoMemoryAndItsEndIsTheError) {
   const rig::Process tool(in_shell(R"(exec "$@" &>/dev/null)", working({}, flood)), here());
   ASSERT_TRUE(rig::eventually([&] { return nothing_left(); }));
   EXPECT_LT(peak_mebibytes(tool), 100U);
-  EXPECT_TRUE(dead_letters().at(0).error.ends_with("y\nthe end"));
+  EXPECT_TRUE(dead_letters().at(0).error.ends_with(R"(y\nthe end)"));
 }
 
 TEST_F(Work, ABackgroundProcessIsNeitherAwaitedNorKilled) {
@@ -130,8 +130,9 @@ TEST_F(Work, ConcurrentCommandsInheritNoDescriptorsOrSignalSettings) {
             "0, 1, 2, 3\n0, 1, 2, 3\n0, 1, 2, 3\n0, 1, 2, 3\n");  // The last is ls's own.
 
   put({{.body = "x"}});
-  EXPECT_EQ(finish(ferry({"work", "jobs", "--", "grep", "Sig[BI]", "/proc/self/status"})),
-            "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n");
+  // Signals 32 and 33 are the C library's, which lets no program reset them.
+  const auto none = R"(^Sig(Blk|Ign):\s0{7}[01][08]0{7}$)";
+  EXPECT_EQ(finish(ferry({"work", "jobs", "--", "grep", "-cE", none, "/proc/self/status"})), "2\n");
 }
 
 TEST_F(Work, RunsUnderAParentThatClosedItsStreamsAndIgnoredChildren) {
@@ -152,7 +153,9 @@ TEST_F(Work, FieldsThatNoVariableCanHoldHaveAClearOutcome) {
 
 TEST_F(Work, ATimeoutSendsSigtermAndFailsTheAttempt) {
   put({{.body = "x"}});
-  work("exec sleep 200", {"--timeout", "100ms", "--kill-after", "1h", "--attempts", "2"});
+  // With so long a lease, no renewal wakes the consumer to notice the timeout.
+  work("exec sleep 200", {"--timeout", "100ms", "--kill-after", "1h", "--attempts", "2", "--url",
+                          url() + "?lease=1h"});
   const auto letter = dead_letters().at(0);
   EXPECT_EQ(letter.error, "timed out; signal 15 (Terminated)");
   EXPECT_EQ(letter.attempts, 2);
