@@ -41,6 +41,7 @@ bool take_netstring(std::string_view& bytes, std::string& field) {
 Envelope read_envelope(const Rows& row) {
   Envelope message;
   message.id = row.bytes(message_id);
+  if (message.id.empty()) message.id = "row-" + std::to_string(row.integer(id_column));
   message.type = row.bytes(type);
   if (!row.is_null(key)) message.key = row.bytes(key);
   message.tombstone = row.is_null(body);

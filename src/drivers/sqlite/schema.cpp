@@ -12,29 +12,30 @@ constexpr std::int64_t schema_version = 1;
 
 // Files in use depend on all of this; docs/drivers/sqlite.md describes it. Contents have a table of
 // their own so that a lease does not rewrite a body. Triggers tidy up after a removal, so that
-// deleting a message by hand cannot block its key for ever.
+// deleting a message by hand cannot block its key for ever. The defaults make a row that another
+// program inserts a delayed message that is due, so Ferry works out its turn.
 constexpr const char* tables = R"(
 CREATE TABLE messages (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   queue TEXT NOT NULL,
   consumer_group TEXT NOT NULL DEFAULT '',
-  key BLOB,
-  turn INTEGER NOT NULL,
-  hidden_until INTEGER NOT NULL,
+  key BLOB CHECK (typeof(key) = 'blob' OR key IS NULL),
+  turn INTEGER NOT NULL DEFAULT 2,
+  hidden_until INTEGER NOT NULL DEFAULT 1,
   lease INTEGER,
   deliveries INTEGER NOT NULL DEFAULT 0,
   crash_marks INTEGER NOT NULL DEFAULT 0
 );
 CREATE TABLE contents (
   id INTEGER PRIMARY KEY,
-  message_id TEXT NOT NULL,
-  type TEXT NOT NULL,
-  content_type TEXT NOT NULL,
-  content_encoding TEXT NOT NULL,
-  correlation_id TEXT NOT NULL,
-  reply_to TEXT NOT NULL,
+  message_id TEXT NOT NULL DEFAULT '',
+  type TEXT NOT NULL DEFAULT '',
+  content_type TEXT NOT NULL DEFAULT '',
+  content_encoding TEXT NOT NULL DEFAULT '',
+  correlation_id TEXT NOT NULL DEFAULT '',
+  reply_to TEXT NOT NULL DEFAULT '',
   timestamp INTEGER,
-  headers BLOB NOT NULL,
+  headers BLOB NOT NULL DEFAULT x'',
   body BLOB
 );
 CREATE INDEX by_readiness ON messages (queue, consumer_group, hidden_until, turn);

@@ -260,6 +260,21 @@ TEST_F(SqliteStore, TheStoredFormatIsAsDocumented) {
   EXPECT_TRUE(fields(*claim().at(0).message) == fields(message));
 }
 
+TEST_F(SqliteStore, RowsThatAnotherProgramInsertsGetAnIdAndWaitTheirTurn) {
+  for (const std::string body : {"first", "second"}) {
+    sql("INSERT INTO messages (queue, key) VALUES ('q', CAST('k' AS BLOB))");
+    sql("INSERT INTO contents (id, body) VALUES (last_insert_rowid(), '" + body + "')");
+  }
+  const auto first = claim();
+  ASSERT_EQ(bodies_of(first), "first ");
+  EXPECT_EQ(first[0].message->id, "row-1");
+  store.remove(first[0].token);
+  EXPECT_EQ(bodies_of(claim()), "second ");
+
+  // As text, it would not equal the same key from Ferry.
+  EXPECT_THROW(sql("INSERT INTO messages (queue, key) VALUES ('q', 'k')"), BrokerError);
+}
+
 TEST_F(SqliteStore, NoBodyIsNotAnEmptyBody) {
   store.add("q", {.tombstone = true}, 0ms);
   store.add("q", {}, 0ms);
