@@ -92,7 +92,7 @@ class Exercise {
 
   void consume() {
     for (int n = 0; n < plan_.workers; ++n) crew_.hire();
-    const bool finished = cause_faults() && await_the_rest();
+    const bool finished = cause_faults() && await_the_rest() && await_empty();
     if (!finished) {
       ADD_FAILURE() << "no progress for " << plan_.max_stall.count() << " ms" << crew_.logs();
     } else {
@@ -187,6 +187,16 @@ class Exercise {
       std::this_thread::sleep_for(20ms);
     }
     return true;
+  }
+
+  /// Returns false if the work stalls.
+  bool await_empty() {
+    const auto is_empty = [&] {
+      supervise();
+      const QueueCounts left = connection_.count(plan_.queue);
+      return left.ready.value() + left.in_flight.value_or(0) + left.delayed.value_or(0) == 0;
+    };
+    return !plan_.check_empty || rig::eventually(is_empty, plan_.max_stall);
   }
 
   void supervise() {

@@ -39,6 +39,8 @@ struct Plan {
   std::optional<Ordering> ordering{};
   /// Requires that no message is first seen before an earlier one of its key.
   bool check_order = false;
+  /// Keeps the workers on until the broker counts no message in the queue, so all were settled.
+  bool check_empty = false;
 
   int kills = 5;   ///< Times that a worker gets SIGKILL and is replaced.
   int leaves = 0;  ///< Times that a new worker joins and an old one drains, on SIGTERM.

@@ -3,5 +3,8 @@ if(NOT TARGET ferry::sqlite)
 endif()
 
 ferry_add_test(sqlite SANITIZE
-  SOURCES client.cpp disk.cpp disk_test.cpp file_test.cpp sharing_test.cpp store_test.cpp
-  LIBRARIES ferry::sqlite PkgConfig::ferry_sqlite)
+  SOURCES client.cpp conformance_test.cpp disk.cpp disk_test.cpp file_test.cpp sharing_test.cpp
+          store_test.cpp
+  LIBRARIES ferry::sqlite ferry::conformance PkgConfig::ferry_sqlite)
+
+ferry_add_test(sqlite_ledger SOURCES ledger_test.cpp LIBRARIES ferry_ledger)
