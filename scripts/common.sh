@@ -32,8 +32,8 @@ apt_install() {
   ((${#missing[@]})) || return 0
   has apt-get || die "install the equivalents of these Debian packages: ${missing[*]}"
   say "installing ${missing[*]}"
-  as_root flock "$root/scripts/install-packages.sh" "$root/scripts/install-packages.sh" \
-    "${missing[@]}" >&2
+  # The script swaps a file in /usr/sbin, so every checkout on the machine locks that folder.
+  as_root flock /usr/sbin "$root/scripts/install-packages.sh" "${missing[@]}" >&2
 }
 
 # fetch_once FOLDER COMMAND...: has COMMAND fill a folder of the cache, unless that was done before.
