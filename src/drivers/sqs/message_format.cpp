@@ -1,0 +1,225 @@
+#include "drivers/sqs/message_format.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <utility>
+
+#include <ferry/error.hpp>
+
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "drivers/sqs/bytes.hpp"
+#include "drivers/sqs/service_limits.hpp"
+
+namespace ferry::sqs {
+namespace {
+
+/// The first byte of `Headers::Entry::native`; the attribute's type follows.
+constexpr char native_tag = 'q';
+constexpr std::string_view stand_in_for_empty = "-";
+
+std::string natural_type(std::string_view value) {
+  return is_sqs_text(value) ? "String" : "Binary";
+}
+
+Attribute to_attribute(const Headers::Entry& header) {
+  if (!core::is_utf8(header.name)) {
+    throw ConfigError("SQS cannot carry the header " + core::quote(header.name) +
+                      ", whose name is not UTF-8");
+  }
+  Attribute attribute{header.name, natural_type(header.value), header.value};
+  if (header.native.starts_with(native_tag)) {
+    const auto type = header.native.substr(1);
+    if (!attribute.binary() || type.starts_with("Binary")) attribute.type = type;
+  }
+  return attribute;
+}
+
+void add_header(Headers& headers, Attribute attribute) {
+  auto native = attribute.type == natural_type(attribute.value) ? "" : native_tag + attribute.type;
+  headers.add(std::move(attribute.name), std::move(attribute.value), std::move(native));
+}
+
+/// A packed or SNS attribute may claim any type, and SQS would refuse a copy that repeated it.
+bool has_plain_type(const Attribute& attribute) {
+  const auto base = attribute.type.substr(0, attribute.type.find('.'));
+  const bool is_number =
+      base == "Number" && attribute.value.find_first_not_of("0123456789+-.eE") == std::string::npos;
+  return (base == "String" || base == "Binary" || is_number) && attribute.type.size() <= 256 &&
+         is_sqs_text(attribute.type);
+}
+
+void unwrap(Envelope& message, Received& received, const core::WireNames& names) {
+  auto envelope = read_sns_envelope(message.body);
+  if (!envelope) return;
+  if (envelope->type == "SubscriptionConfirmation" || envelope->type == "UnsubscribeConfirmation") {
+    if (message.type.empty()) message.type = "sns." + envelope->type;
+    return;
+  }
+  if (envelope->type != "Notification") return;
+  received.sns_envelope = std::exchange(message.body, std::move(envelope->message));
+  // Only a copy has an id of Ferry's, and it has the envelope's attributes as its own already.
+  if (!message.id.empty()) return;
+  for (auto& attribute : envelope->attributes) add_header(message.headers, std::move(attribute));
+  core::lift(message, names);
+  if (message.id.empty()) message.id = envelope->message_id;
+}
+
+}  // namespace
+
+bool is_fifo_id(std::string_view id) {
+  return !id.empty() && id.size() <= 128 && is_graphic(id);
+}
+
+bool is_attribute_name(std::string_view name) {
+  const auto allowed = [](char letter) {
+    return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+           (letter >= '0' && letter <= '9') || letter == '_' || letter == '-' || letter == '.';
+  };
+  const auto starts_with = [&](std::string_view reserved) {
+    return core::equal_ignoring_case(name.substr(0, reserved.size()), reserved);
+  };
+  return !name.empty() && name.size() <= 256 && std::ranges::all_of(name, allowed) &&
+         !name.starts_with('.') && !name.ends_with('.') &&
+         name.find("..") == std::string_view::npos && !starts_with("aws.") &&
+         !starts_with("amazon.");
+}
+
+MessageFormat::MessageFormat(std::string header_prefix, std::string default_group)
+    : names_(std::move(header_prefix)), default_group_(std::move(default_group)) {
+  if (!is_attribute_name(overflow_name_)) {
+    throw ConfigError("SQS cannot name attributes with the header prefix " +
+                      core::quote(names_.prefix) + ": use letters, digits, - and _");
+  }
+}
+
+WireMessage MessageFormat::encode(const Envelope& message, const Destination& destination) const {
+  WireMessage wire;
+  if (destination.fifo) {
+    wire.group_id = group_for(message.key);
+    // Never the message's id: SQS would drop a copy or a redrive that came within five minutes.
+    wire.deduplication_id =
+        destination.deduplication_id.empty() ? core::new_id() : destination.deduplication_id;
+  }
+  auto headers =
+      core::flatten(message, names_, {.key = destination.fifo && message.key == wire.group_id});
+  if (destination.not_before) {
+    headers.set(names_.not_before, core::to_wire(*destination.not_before));
+  }
+
+  if (!message.body.empty() && is_sqs_text(message.body)) {
+    wire.body = message.body;
+    wire.attributes = fit(headers, max_attributes);
+  } else {
+    wire.body = message.body.empty() ? stand_in_for_empty : to_base64(message.body);
+    wire.attributes = fit(headers, max_attributes - 1);
+    wire.attributes.push_back(
+        {encoding_name_, "String", message.body.empty() ? "empty" : "base64"});
+  }
+  if (wire.payload_bytes() > max_payload_bytes) {
+    throw ConfigError("the message takes " + std::to_string(wire.payload_bytes()) +
+                      " bytes with its headers and encoding, and SQS allows " +
+                      std::to_string(max_payload_bytes));
+  }
+  return wire;
+}
+
+WireMessage MessageFormat::encode_copy(const Envelope& copy, const Envelope& original,
+                                       const Destination& destination) const {
+  const auto& received = std::any_cast<const Received&>(original.native);
+  WireMessage wire;
+  if (!received.sns_envelope.empty() && copy.body == original.body) {
+    auto wrapped = copy;
+    wrapped.body = received.sns_envelope;
+    wire = encode(wrapped, destination);
+  } else {
+    wire = encode(copy, destination);
+  }
+  wire.trace_header = received.trace_header;
+  return wire;
+}
+
+Decoded MessageFormat::decode(const Arrival& arrival, bool unwrap_sns) const {
+  const auto& wire = arrival.message;
+  Received received{.message_id = arrival.message_id,
+                    .receive_count = arrival.receive_count,
+                    .group_id = wire.group_id,
+                    .trace_header = wire.trace_header};
+  Decoded decoded;
+  auto& message = decoded.message;
+  for (auto& attribute : unfit(wire, message.body)) {
+    add_header(message.headers, std::move(attribute));
+  }
+  if (const auto due = message.headers.get(names_.not_before)) {
+    decoded.not_before = core::parse_timestamp(*due);
+    message.headers.erase(names_.not_before);
+  }
+  core::lift(message, names_);
+  if (unwrap_sns) unwrap(message, received, names_);
+
+  if (message.id.empty()) message.id = arrival.message_id;
+  if (!message.timestamp) message.timestamp = arrival.sent_at;
+  if (!message.key && !wire.group_id.empty() && !wire.group_id.starts_with(keyless_group_)) {
+    message.key = wire.group_id;
+  }
+  message.native = std::move(received);
+  return decoded;
+}
+
+std::string MessageFormat::group_for(const std::optional<std::string>& key) const {
+  if (!key) return default_group_.empty() ? keyless_group_ + core::new_id() : default_group_;
+  if (is_fifo_id(*key) && !key->starts_with(keyless_group_)) return *key;
+  return "ferry-key:" + to_base64(sha256(*key));
+}
+
+/// Makes at most `room` attributes of the headers, the last of which holds all that do not fit.
+std::vector<Attribute> MessageFormat::fit(const Headers& headers, std::size_t room) const {
+  std::vector<Attribute> all;
+  std::multiset<std::string_view> names;
+  for (const auto& header : headers) {
+    all.push_back(to_attribute(header));
+    names.insert(header.name);
+  }
+  // Other clients read the user's attributes, so Ferry's own are the first to be packed.
+  std::ranges::stable_partition(
+      all, [&](const Attribute& attribute) { return !attribute.name.starts_with(names_.prefix); });
+  const auto stands_alone = [&](const Attribute& attribute) {
+    return is_attribute_name(attribute.name) && names.count(attribute.name) == 1 &&
+           !attribute.value.empty() && has_plain_type(attribute) &&
+           attribute.name != encoding_name_ && attribute.name != overflow_name_;
+  };
+  if (all.size() <= room && std::ranges::all_of(all, stands_alone)) return all;
+
+  std::vector<Attribute> plain;
+  std::vector<Attribute> packed;
+  for (auto& attribute : all) {
+    auto& place = plain.size() + 1 < room && stands_alone(attribute) ? plain : packed;
+    place.push_back(std::move(attribute));
+  }
+  plain.push_back({overflow_name_, "String", pack(packed)});
+  return plain;
+}
+
+/// Undoes `fit`, and the body's encoding. A marker that does not hold true stays a header.
+std::vector<Attribute> MessageFormat::unfit(const WireMessage& wire, std::string& body) const {
+  std::optional<std::string> decoded;
+  std::optional<std::vector<Attribute>> packed;
+  std::vector<Attribute> attributes;
+  for (const auto& attribute : wire.attributes) {
+    if (attribute.name == encoding_name_) {
+      if (attribute.value == "base64") decoded = from_base64(wire.body);
+      if (attribute.value == "empty" && wire.body == stand_in_for_empty) decoded.emplace();
+      if (decoded) continue;
+    } else if (attribute.name == overflow_name_) {
+      packed = unpack(attribute.value);
+      if (packed) continue;
+    }
+    attributes.push_back(attribute);
+  }
+  body = std::move(decoded).value_or(wire.body);
+  if (packed) std::ranges::move(*packed, std::back_inserter(attributes));
+  return attributes;
+}
+
+}  // namespace ferry::sqs

@@ -1,0 +1,109 @@
+#include "drivers/sqs/profile.hpp"
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include <ferry/error.hpp>
+
+#include "core/text.hpp"
+#include "drivers/sqs/bytes.hpp"
+
+namespace ferry::sqs {
+namespace {
+
+constexpr std::size_t max_file_bytes = std::size_t{4} << 20U;
+
+enum class FileKind { config, credentials };
+
+bool names_profile(std::string_view section, std::string_view name, FileKind kind) {
+  if (section == name && (kind == FileKind::credentials || name == "default")) return true;
+  if (kind != FileKind::config || !section.starts_with("profile ")) return false;
+  section = trim(section.substr(section.find(' ')));
+  return section == name || section == '"' + std::string(name) + '"';
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
+/// Adds what the file says of `profile`. Returns whether it has that section.
+bool read_section(const std::string& path, FileKind kind, Profile& profile) {
+  std::istringstream lines(read_settings_file(path).value_or(""));
+  bool found = false;
+  bool inside = false;
+  // Lines indented more than a setting belong to it, as a service's own settings do.
+  auto setting_indent = std::string::npos;
+  int number = 0;
+  for (std::string raw; std::getline(lines, raw);) {
+    ++number;
+    const auto line = trim(raw);
+    const auto indent = raw.find_first_not_of(" \t");
+    if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
+    if (line.starts_with('[') && line.find(']') != std::string_view::npos) {
+      inside = names_profile(trim(line.substr(1, line.find(']') - 1)), profile.name, kind);
+      found = found || inside;
+      setting_indent = std::string::npos;
+    } else if (inside && indent <= setting_indent) {
+      const auto equals = line.find_first_of("=:");
+      if (equals == std::string_view::npos) {
+        throw ConfigError("line " + std::to_string(number) + " of " + core::quote(path) +
+                          " is neither [section] nor name = value");
+      }
+      profile.values[lower_case(trim(line.substr(0, equals)))] = trim(line.substr(equals + 1));
+      setting_indent = indent;
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::string Profile::get(std::string_view setting) const {
+  const auto found = values.find(setting);
+  return found != values.end() ? found->second : std::string();
+}
+
+Profile load_profile(const std::string& name, const Environment& environment) {
+  Profile profile{.name = name.empty() ? environment("AWS_PROFILE").value_or("default") : name};
+  const auto read = [&](const char* variable, const char* usual_path, FileKind kind) {
+    auto path = environment(variable).value_or(usual_path);
+    if (path.starts_with("~/")) {
+      const auto home = environment("HOME");
+      if (!home) return false;
+      path.replace(0, 1, *home);
+    }
+    return read_section(path, kind, profile);
+  };
+  const bool in_config = read("AWS_CONFIG_FILE", "~/.aws/config", FileKind::config);
+  const bool in_credentials =
+      read("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials", FileKind::credentials);
+  if (!in_config && !in_credentials && profile.name != "default") {
+    throw ConfigError("the AWS profile " + core::quote(profile.name) +
+                      " is in neither the config file nor the credentials file");
+  }
+  return profile;
+}
+
+std::optional<std::string> read_settings_file(const std::string& path) {
+  std::error_code unreachable;
+  if (!std::filesystem::exists(path, unreachable)) return std::nullopt;
+  std::ifstream file(path, std::ios::binary);
+  std::string text(max_file_bytes + 1, '\0');
+  file.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!file.is_open() || file.bad()) throw ConfigError("cannot read " + core::quote(path));
+  text.resize(file.gcount());
+  if (text.size() > max_file_bytes) throw ConfigError(core::quote(path) + " is larger than 4 MiB");
+  if (text.find('\0') != std::string::npos) {
+    throw ConfigError(core::quote(path) + " is not plain text: save it as UTF-8");
+  }
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
+
+}  // namespace ferry::sqs
