@@ -117,6 +117,8 @@ void CredentialCache::distrust() {
 void CredentialCache::stop(Deadline deadline) {
   if (!thread_.joinable()) return;
   thread_.request_stop();
+  // Even past the deadline, a thread that only has to wake is joined.
+  deadline = std::max(deadline, Deadline::clock::now() + 100ms);
   std::unique_lock lock(state_->mutex);
   const bool ended = state_->changed.wait_until(lock, deadline, [&] { return state_->ended; });
   lock.unlock();

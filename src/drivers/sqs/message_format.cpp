@@ -31,7 +31,8 @@ Attribute to_attribute(const Headers::Entry& header) {
   Attribute attribute{header.name, natural_type(header.value), header.value};
   if (header.native.starts_with(native_tag)) {
     const auto type = header.native.substr(1);
-    if (!attribute.binary() || type.starts_with("Binary")) attribute.type = type;
+    const bool fits = !attribute.binary() || type.starts_with("Binary");
+    if (fits && is_sqs_text(type)) attribute.type = type;
   }
   return attribute;
 }

@@ -32,9 +32,21 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string with_plain_line_ends(std::string text) {
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
+/// A comment needs a space before it. A command is left whole, for the shell to read.
+std::string_view without_comment(std::string_view name, std::string_view value) {
+  if (name == "credential_process") return value;
+  for (const auto* mark : {" #", "\t#", " ;", "\t;"}) value = value.substr(0, value.find(mark));
+  return value;
+}
+
 /// Adds what the file says of `profile`. Returns whether it has that section.
 bool read_section(const std::string& path, FileKind kind, Profile& profile) {
-  std::istringstream lines(read_settings_file(path).value_or(""));
+  std::istringstream lines(with_plain_line_ends(read_settings_file(path).value_or("")));
   bool found = false;
   bool inside = false;
   // Lines indented more than a setting belong to it, as a service's own settings do.
@@ -55,7 +67,8 @@ bool read_section(const std::string& path, FileKind kind, Profile& profile) {
         throw ConfigError("line " + std::to_string(number) + " of " + core::quote(path) +
                           " is neither [section] nor name = value");
       }
-      profile.values[lower_case(trim(line.substr(0, equals)))] = trim(line.substr(equals + 1));
+      const auto name = lower_case(trim(line.substr(0, equals)));
+      profile.values[name] = trim(without_comment(name, line.substr(equals + 1)));
       setting_indent = indent;
     }
   }

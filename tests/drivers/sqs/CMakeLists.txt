@@ -1,0 +1,25 @@
+if(NOT TARGET ferry::sqs)
+  return()
+endif()
+
+add_library(ferry_sqs_rig STATIC http.cpp emulator.cpp)
+ferry_configure_target(ferry_sqs_rig)
+target_link_libraries(ferry_sqs_rig PUBLIC ferry::sqs ferry_rig)
+
+ferry_add_test(sqs SANITIZE
+  SOURCES credentials_test.cpp message_format_test.cpp planning_test.cpp
+  LIBRARIES ferry_sqs_rig)
+
+ferry_add_test(sqs_conformance BROKERS sqs TIMEOUT 900
+  SOURCES conformance_test.cpp
+  LIBRARIES ferry_sqs_rig ferry::conformance)
+
+ferry_add_test(sqs_broker BROKERS sqs TIMEOUT 600
+  SOURCES faults_test.cpp queues_test.cpp wire_test.cpp
+  LIBRARIES ferry_sqs_rig ferry::conformance)
+target_compile_definitions(test_sqs_broker PRIVATE
+  BOTO3_CLIENT="${CMAKE_CURRENT_SOURCE_DIR}/boto3_client.py")
+
+ferry_add_test(sqs_ledger BROKERS sqs TIMEOUT 600
+  SOURCES ledger_test.cpp
+  LIBRARIES ferry_sqs_rig ferry_ledger)
