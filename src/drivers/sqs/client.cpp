@@ -8,6 +8,7 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "drivers/sqs/bytes.hpp"
 #include "drivers/sqs/service_limits.hpp"
 #include "drivers/sqs/settings.hpp"
 #include "net/backoff.hpp"
@@ -56,7 +57,12 @@ Reply failure(const Call& call, const ServiceError& error, bool server_fault) {
 }
 
 Reply interpret(const Call& call, HttpResponse response) {
-  if (response.status == 200) return {.body = std::move(response.body)};
+  if (response.status == 200) {
+    if (trim(response.body).starts_with('{')) return {.body = std::move(response.body)};
+    return {.trouble = Trouble::refused,
+            .error = subject(call) + " was answered by a server that is not SQS",
+            .maybe_applied = true};
+  }
   if (response.status == 0) {
     return {.trouble = response.untrusted ? Trouble::refused : Trouble::transient,
             .error = subject(call) + " got no answer: " + response.error,

@@ -27,7 +27,8 @@ struct Route {
 conformance::Target target(const std::string& suffix) {
   const auto route = std::make_shared<Route>();
   auto options = options_for(route->proxy.url());
-  options.default_group.clear();  // Or a message with no key would arrive with the group as its key.
+  options.default_group
+      .clear();  // Or a message with no key would arrive with the group as its key.
   return {
       .driver = [options] { return driver(options); },
       .queue_name = [suffix](const std::string& unique) { return unique + suffix; },

@@ -1,0 +1,4 @@
+if(TARGET ferry::sqs)
+  ferry_add_bench(sqs SOURCES sqs.cpp BROKERS sqs
+                  LIBRARIES ferry::sqs PkgConfig::ferry_sqs)
+endif()
