@@ -178,13 +178,14 @@ std::string MessageFormat::group_for(const std::optional<std::string>& key) cons
 std::vector<Attribute> MessageFormat::fit(const Headers& headers, std::size_t room) const {
   std::vector<Attribute> all;
   std::multiset<std::string_view> names;
-  for (const auto& header : headers) {
-    all.push_back(to_attribute(header));
-    names.insert(header.name);
+  // Other clients read the user's attributes, so Ferry's own go last, where packing starts.
+  for (const bool own : {false, true}) {
+    for (const auto& header : headers) {
+      if (header.name.starts_with(names_.prefix) != own) continue;
+      all.push_back(to_attribute(header));
+      names.insert(header.name);
+    }
   }
-  // Other clients read the user's attributes, so Ferry's own are the first to be packed.
-  std::ranges::stable_partition(
-      all, [&](const Attribute& attribute) { return !attribute.name.starts_with(names_.prefix); });
   const auto stands_alone = [&](const Attribute& attribute) {
     return is_attribute_name(attribute.name) && names.count(attribute.name) == 1 &&
            !attribute.value.empty() && has_plain_type(attribute) &&

@@ -37,11 +37,14 @@ std::string with_plain_line_ends(std::string text) {
   return text;
 }
 
-/// A comment needs a space before it. A command is left whole, for the shell to read.
-std::string_view without_comment(std::string_view name, std::string_view value) {
-  if (name == "credential_process") return value;
+/// Drops a comment, which needs a space before it, and quotes. A command is the shell's to read.
+std::string_view bare_value(std::string_view name, std::string_view value) {
+  if (name == "credential_process") return trim(value);
   for (const auto* mark : {" #", "\t#", " ;", "\t;"}) value = value.substr(0, value.find(mark));
-  return value;
+  value = trim(value);
+  const bool quoted = value.size() > 1 && value.front() == value.back() &&
+                      (value.front() == '"' || value.front() == '\'');
+  return quoted ? value.substr(1, value.size() - 2) : value;
 }
 
 /// Adds what the file says of `profile`. Returns whether it has that section.
@@ -68,7 +71,7 @@ bool read_section(const std::string& path, FileKind kind, Profile& profile) {
                           " is neither [section] nor name = value");
       }
       const auto name = lower_case(trim(line.substr(0, equals)));
-      profile.values[name] = trim(without_comment(name, line.substr(equals + 1)));
+      profile.values[name] = bare_value(name, line.substr(equals + 1));
       setting_indent = indent;
     }
   }

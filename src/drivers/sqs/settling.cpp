@@ -21,7 +21,7 @@ bool is_copy(Action action) {
 bool receipt_is_stale(const Reply& reply) {
   return reply.code == "ReceiptHandleIsInvalid" || reply.code.ends_with("MessageNotInflight") ||
          reply.no_such_queue() ||
-         (reply.code == "InvalidParameterValue" &&
+         (reply.code.starts_with("InvalidParameterValue") &&
           reply.error.find("ReceiptHandle") != std::string::npos);
 }
 

@@ -124,6 +124,7 @@ TEST_F(SqsCredentials, AFileGivesTheSameKeysHoweverItWasSaved) {
            "secret\n",
            "[default]\n\taws_access_key_id\t=\tid\n\taws_secret_access_key\t=\tsecret\n\n\n",
            "[default]\naws_access_key_id = id # mine\naws_secret_access_key = secret\t; old\n",
+           "[default]\naws_access_key_id = \"id\"\naws_secret_access_key = 'secret'\n",
        }) {
     write_credentials(text);
     EXPECT_THAT(fetch(), FieldsAre("id", "secret", "", std::nullopt)) << text;
@@ -216,6 +217,14 @@ TEST_F(SqsCredentials, ComeFromAContainersAgentWithItsToken) {
   EXPECT_THAT(fetch(), is_temporary());
   home.write("token", "two\nlines");
   expect_failure(HasSubstr("line break"));
+}
+
+TEST_F(SqsCredentials, AnAgentOnPlainHttpMustHaveAnAddressThatIsKnownToBeLocal) {
+  // The test's own server, under a spelling that is not on the list.
+  const auto port = server.url().substr(server.url().rfind(':'));
+  variables["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = "http://[::ffff:127.0.0.1]" + port;
+  expect_failure(HasSubstr("must use https"));
+  EXPECT_TRUE(server.requests().empty());
 }
 
 TEST_F(SqsCredentials, AnAgentThatIsBusyIsWorthAskingAgain) {
