@@ -4,12 +4,13 @@ find_package(GTest REQUIRED)
 add_custom_target(sanitize_tests)
 
 # ferry_add_test(<name> SOURCES <file>... [LIBRARIES <target>...] [SANITIZE]
-#                [BROKERS <broker>...] [TIMEOUT <seconds>])
+#                [BROKERS <broker>...] [TIMEOUT <seconds>] [SHARDS <count>])
 #
 # Adds the GoogleTest program test_<name> as the one ctest test <name>. Tests kill brokers, so two
-# programs that name the same broker never run at once.
+# programs that name the same broker never run at once. SHARDS runs the cases in that many
+# processes at once, for a program that mostly waits and leaves its brokers running.
 function(ferry_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZE" "TIMEOUT" "SOURCES;LIBRARIES;BROKERS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "SANITIZE" "TIMEOUT;SHARDS" "SOURCES;LIBRARIES;BROKERS")
   if(NOT arg_TIMEOUT)
     set(arg_TIMEOUT 300)
   endif()
@@ -26,7 +27,13 @@ function(ferry_add_test name)
     add_dependencies(sanitize_tests test_${name})
     list(APPEND labels sanitize)
   endif()
-  add_test(NAME ${name} COMMAND test_${name})
+  set(command $<TARGET_FILE:test_${name}>)
+  if(arg_SHARDS)
+    math(EXPR last "${arg_SHARDS} - 1")
+    set(shard "env GTEST_TOTAL_SHARDS=${arg_SHARDS} GTEST_SHARD_INDEX={}")
+    set(command sh -c "seq 0 ${last} | xargs -P 0 -I {} ${shard} \"$0\"" ${command})
+  endif()
+  add_test(NAME ${name} COMMAND ${command})
   set_tests_properties(${name} PROPERTIES LABELS "${labels}" RESOURCE_LOCK "${arg_BROKERS}"
                                           TIMEOUT ${arg_TIMEOUT})
 endfunction()
