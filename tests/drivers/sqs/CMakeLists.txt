@@ -10,16 +10,16 @@ ferry_add_test(sqs SANITIZE
   SOURCES credentials_test.cpp message_format_test.cpp planning_test.cpp
   LIBRARIES ferry_sqs_rig)
 
-ferry_add_test(sqs_conformance BROKERS sqs TIMEOUT 900
+ferry_add_test(sqs_conformance BROKERS sqs SHARDS 4 TIMEOUT 600
   SOURCES conformance_test.cpp
   LIBRARIES ferry_sqs_rig ferry::conformance)
 
-ferry_add_test(sqs_broker BROKERS sqs TIMEOUT 600
+ferry_add_test(sqs_broker BROKERS sqs SHARDS 3
   SOURCES faults_test.cpp queues_test.cpp wire_test.cpp
   LIBRARIES ferry_sqs_rig ferry::conformance)
 target_compile_definitions(test_sqs_broker PRIVATE
   BOTO3_CLIENT="${CMAKE_CURRENT_SOURCE_DIR}/boto3_client.py")
 
-ferry_add_test(sqs_ledger BROKERS sqs TIMEOUT 600
+ferry_add_test(sqs_ledger BROKERS sqs
   SOURCES ledger_test.cpp
   LIBRARIES ferry_sqs_rig ferry_ledger)
