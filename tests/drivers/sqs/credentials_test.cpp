@@ -120,8 +120,7 @@ TEST_F(SqsCredentials, AFileGivesTheSameKeysHoweverItWasSaved) {
            "[default]\r\naws_access_key_id = id\r\naws_secret_access_key = secret\r\n",
            "[default]\raws_access_key_id = id\raws_secret_access_key = secret\r",
            "\xEF\xBB\xBF[default]\naws_access_key_id=id\naws_secret_access_key=secret",
-           "\n# mine\n[ default ] ; work\n\nAWS_ACCESS_KEY_ID = id \nAWS_Secret_Access_Key: "
-           "secret\n",
+           "\n# mine\n[ default ] ;x\n\nAWS_ACCESS_KEY_ID = id \nAWS_Secret_Access_Key: secret",
            "[default]\n\taws_access_key_id\t=\tid\n\taws_secret_access_key\t=\tsecret\n\n\n",
            "[default]\naws_access_key_id = id # mine\naws_secret_access_key = secret\t; old\n",
            "[default]\naws_access_key_id = \"id\"\naws_secret_access_key = 'secret'\n",

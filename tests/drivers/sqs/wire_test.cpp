@@ -133,7 +133,7 @@ TEST_F(SqsWire, AnSnsNotificationIsUnwrappedOnEveryAttemptAndDeadLetteredWhole) 
   for (const auto& run : runs) {
     EXPECT_EQ(run.message.body, R"({"id": 1})");
     EXPECT_EQ(run.message.headers.get("tenant"), "acme");
-    EXPECT_EQ(run.message.id, Json::parse(letter.body)["MessageId"]);
+    EXPECT_EQ(run.message.id, Json::parse(letter.body).value("MessageId", ""));
     EXPECT_EQ(std::any_cast<Received>(run.message.native).sns_envelope, letter.body);
   }
 }
