@@ -51,7 +51,9 @@ std::string printable(std::string_view text) {
 namespace core {
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
-  return left.size() == right.size() && boost::iequals(left, right, std::locale::classic());
+  // The plain comparison first: the other looks up a facet for every letter.
+  return left.size() == right.size() &&
+         (left == right || boost::iequals(left, right, std::locale::classic()));
 }
 
 bool is_utf8(std::string_view bytes) {

@@ -9,14 +9,14 @@ namespace ferry::core {
 namespace {
 
 /// Fills an empty field. A second header for the same field stays a header, so nothing is lost.
-bool fill(std::string& field, const std::string& value) {
+bool fill(std::string& field, std::string_view value) {
   if (!field.empty() || value.empty()) return false;
   field = value;
   return true;
 }
 
-bool lift_text(Envelope& message, const Headers::Entry& header, const WireNames& names) {
-  const auto& [name, value, _] = header;
+bool lift_text(Envelope& message, std::string_view name, std::string_view value,
+               const WireNames& names) {
   if (name == names.id) return fill(message.id, value);
   if (name == names.type) return fill(message.type, value);
   if (name == names.correlation_id) return fill(message.correlation_id, value);
@@ -28,18 +28,18 @@ bool lift_text(Envelope& message, const Headers::Entry& header, const WireNames&
   return false;
 }
 
-bool lift_optional(Envelope& message, const Headers::Entry& header, const WireNames& names,
-                   NativeFields native) {
-  if (!native.key && header.name == names.key && !message.key) {
-    message.key = header.value;
+bool lift_optional(Envelope& message, std::string_view name, std::string_view value,
+                   const WireNames& names, NativeFields native) {
+  if (!native.key && name == names.key && !message.key) {
+    message.key = value;
     return true;
   }
-  if (!native.timestamp && header.name == names.timestamp) {
-    const auto time = parse_timestamp(header.value);
+  if (!native.timestamp && name == names.timestamp) {
+    const auto time = parse_timestamp(value);
     if (time) message.timestamp = time;
     return time.has_value();
   }
-  if (!native.tombstone && header.name == names.tombstone && message.body.empty()) {
+  if (!native.tombstone && name == names.tombstone && message.body.empty()) {
     message.tombstone = true;
     return true;
   }
@@ -50,10 +50,11 @@ bool lift_optional(Envelope& message, const Headers::Entry& header, const WireNa
 
 WireNames::WireNames(std::string header_prefix) : prefix(std::move(header_prefix)) {}
 
-Headers flatten(const Envelope& message, const WireNames& names, NativeFields native) {
-  Headers headers;
+void flatten(
+    const Envelope& message, const WireNames& names, NativeFields native,
+    const std::function<void(std::string_view, std::string_view, std::string_view)>& visit) {
   const auto add_if_given = [&](const std::string& name, const std::string& value) {
-    if (!value.empty()) headers.add(name, value);
+    if (!value.empty()) visit(name, value, {});
   };
   add_if_given(names.id, message.id);
   add_if_given(names.type, message.type);
@@ -61,19 +62,31 @@ Headers flatten(const Envelope& message, const WireNames& names, NativeFields na
   add_if_given(names.content_encoding, message.content_encoding);
   add_if_given(names.correlation_id, message.correlation_id);
   add_if_given(names.reply_to, message.reply_to);
-  if (!native.key && message.key) headers.add(names.key, *message.key);
-  if (!native.timestamp && message.timestamp) {
-    headers.add(names.timestamp, to_wire(*message.timestamp));
-  }
-  if (!native.tombstone && message.tombstone) headers.add(names.tombstone, "1");
-  for (const auto& header : message.headers) headers.add(header.name, header.value, header.native);
+  if (!native.key && message.key) visit(names.key, *message.key, {});
+  if (!native.timestamp && message.timestamp)
+    visit(names.timestamp, to_wire(*message.timestamp), {});
+  if (!native.tombstone && message.tombstone) visit(names.tombstone, "1", {});
+  for (const auto& header : message.headers) visit(header.name, header.value, header.native);
+}
+
+Headers flatten(const Envelope& message, const WireNames& names, NativeFields native) {
+  Headers headers;
+  flatten(message, names, native, [&](auto name, auto value, auto form) {
+    headers.add(std::string(name), std::string(value), std::string(form));
+  });
   return headers;
+}
+
+bool lift_header(Envelope& message, std::string_view name, std::string_view value,
+                 const WireNames& names, NativeFields native) {
+  return lift_text(message, name, value, names) ||
+         lift_optional(message, name, value, names, native);
 }
 
 void lift(Envelope& message, const WireNames& names, NativeFields native) {
   Headers rest;
   for (const auto& header : message.headers) {
-    if (!lift_text(message, header, names) && !lift_optional(message, header, names, native)) {
+    if (!lift_header(message, header.name, header.value, names, native)) {
       rest.add(header.name, header.value, header.native);
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,9 +48,16 @@ struct NativeFields {
 
 /// For brokers that have only headers and a body: `message`'s headers, and one for each field.
 Headers flatten(const Envelope& message, const WireNames& names, NativeFields native = {});
+/// The same with no copy made: shows `visit` each header's name, value and `native`.
+void flatten(
+    const Envelope& message, const WireNames& names, NativeFields native,
+    const std::function<void(std::string_view, std::string_view, std::string_view)>& visit);
 
 /// Undoes `flatten`: moves the headers that stand for fields into those fields.
 void lift(Envelope& message, const WireNames& names, NativeFields native = {});
+/// The same for one header, as it is read. Returns false if it is not a field, and should be kept.
+bool lift_header(Envelope& message, std::string_view name, std::string_view value,
+                 const WireNames& names, NativeFields native);
 
 /// Nothing unless the whole of `text` is a decimal integer.
 std::optional<std::int64_t> parse_integer(std::string_view text);
