@@ -48,14 +48,14 @@ class App {
   /// Adds a consumer that handles every event of a contract.
   template <detail::Name Queue, class... Events, class... Handlers>
   auto consume(const Contract<Queue, Events...>& contract, ConsumerOptions options,
-               Handlers... handlers);
+               const Handlers&... handlers);
   template <detail::Name Queue, class... Events, class... Handlers>
-  auto consume(const Contract<Queue, Events...>& contract, Handlers... handlers);
+  auto consume(const Contract<Queue, Events...>& contract, const Handlers&... handlers);
   /// Adds a consumer with no contract: each handler's parameter says what its payload is.
   template <detail::Name Queue, class... Handlers>
-  auto consume(ConsumerOptions options, Handlers... handlers);
+  auto consume(ConsumerOptions options, const Handlers&... handlers);
   template <detail::Name Queue, class... Handlers>
-  auto consume(Handlers... handlers);
+  auto consume(const Handlers&... handlers);
 
   /// A `Publisher` of a contract's events, on the app's connection. It needs <ferry/ferry.hpp>.
   template <class AnyContract>

@@ -128,7 +128,7 @@ inline constexpr Finding consumer_finding<Contract<Queue, Events...>, Handlers..
 
 template <detail::Name Queue, class... Events, class... Handlers>
 auto App::consume(const Contract<Queue, Events...>& /*contract*/, ConsumerOptions options,
-                  [[maybe_unused]] Handlers... handlers) {
+                  [[maybe_unused]] const Handlers&... handlers) {
   ConsumerDefinition definition{.queue = std::string(Queue.view()), .options = std::move(options)};
   if constexpr (!detail::is_faulty<Contract<Queue, Events...>>) {
     constexpr auto& finding = detail::consumer_finding<Contract<Queue, Events...>, Handlers...>;
@@ -142,18 +142,18 @@ auto App::consume(const Contract<Queue, Events...>& /*contract*/, ConsumerOption
 }
 
 template <detail::Name Queue, class... Events, class... Handlers>
-auto App::consume(const Contract<Queue, Events...>& contract, Handlers... handlers) {
-  return consume(contract, ConsumerOptions{}, std::move(handlers)...);
+auto App::consume(const Contract<Queue, Events...>& contract, const Handlers&... handlers) {
+  return consume(contract, ConsumerOptions{}, handlers...);
 }
 
 template <detail::Name Queue, class... Handlers>
-auto App::consume(ConsumerOptions options, Handlers... handlers) {
-  return consume(Contract<Queue>{}, std::move(options), std::move(handlers)...);
+auto App::consume(ConsumerOptions options, const Handlers&... handlers) {
+  return consume(Contract<Queue>{}, std::move(options), handlers...);
 }
 
 template <detail::Name Queue, class... Handlers>
-auto App::consume(Handlers... handlers) {
-  return consume(Contract<Queue>{}, ConsumerOptions{}, std::move(handlers)...);
+auto App::consume(const Handlers&... handlers) {
+  return consume(Contract<Queue>{}, ConsumerOptions{}, handlers...);
 }
 
 }  // namespace ferry
