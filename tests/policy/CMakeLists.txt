@@ -1,0 +1,1 @@
+ferry_add_test(policy SOURCES policy_test.cpp LIBRARIES ferry::core)
