@@ -1,6 +1,7 @@
 #include "engine/flow.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "core/random.hpp"
@@ -48,6 +49,7 @@ void Flow::admit(Delivery& delivery, Timestamp received_at) {
   if (plan_.derives() && !goes_straight_back) {
     job.stage = Stage::unread;
     unread_.push_back(&job);
+    lanes_.expect(job);
   } else {
     enter(job);
   }
@@ -68,6 +70,13 @@ void Flow::finish_reading(Job& job, std::shared_ptr<const Envelope> envelope) {
   } else {
     enter(job);
   }
+  note_reading_progress();
+}
+
+void Flow::note_reading_progress() {
+  if (reading_) return;
+  lanes_.joined_before(unread_.empty() ? std::numeric_limits<std::uint64_t>::max()
+                                       : unread_.front()->arrival);
 }
 
 void Flow::enter(Job& job) {
@@ -139,10 +148,11 @@ void Flow::recall(const std::function<bool(Token)>& wanted) {
   for (Job* job : jobs_.in_order()) job->recalled = job->recalled || wanted(job->token);
   withdraw([](const Job& job) { return job.recalled; });
   // What was behind a job that cannot go back yet must not overtake the job's next delivery.
+  // The job itself stays first in its lane, so that the two deliveries cannot overlap.
   for (Job* job : jobs_.in_order()) {
-    if (job->recalled && job->stage == Stage::running && wanted(job->token)) {
-      release_those_behind(*job);
-    }
+    if (job->lane == nullptr || job->turned_back || !wanted(job->token)) continue;
+    if (job->next_in_lane != nullptr) release(*job->next_in_lane);
+    lanes_.expect_again(*job);
   }
 }
 
@@ -173,6 +183,7 @@ void Flow::withdraw(const std::function<bool(const Job&)>& chosen) {
   }
   std::erase_if(unread_, [](const Job* job) { return job->stage != Stage::unread; });
   std::erase_if(ready_, [](const Job* job) { return job->stage != Stage::ready; });
+  note_reading_progress();
 }
 
 std::optional<Clock::TimePoint> Flow::next_alarm() const {

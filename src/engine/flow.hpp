@@ -87,6 +87,7 @@ class Flow {
   ConsumerStatus status();
 
  private:
+  void note_reading_progress();
   void enter(Job& job);
   void make_ready(Job& job);
   void withdraw(const std::function<bool(const Job&)>& chosen);

@@ -120,6 +120,7 @@ std::optional<Setback> Flow::step_finished(const StepResult& result) {
     return std::nullopt;
   }
   Setback setback{job->envelope->id, job->action, result.status, result.error};
+  if (job->recalled) leave_lane(*job);  // What is behind it has come afresh.
   if (result.status == StepStatus::failed && is_copy(job->action)) {
     cool(*job);
   } else {
@@ -171,11 +172,6 @@ void Flow::leave_lane(Job& job) {
 }
 
 void Flow::release_those_behind(Job& job) {
-  if (job.stage == Stage::running) {
-    // It stays first in its lane, so that its next delivery cannot overlap this one.
-    if (job.next_in_lane != nullptr) release(*job.next_in_lane);
-    return;
-  }
   for (Job* behind : lanes_.turn_back(job)) {
     if (behind != &job) send(*behind, Action::release);
   }
