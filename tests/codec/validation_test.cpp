@@ -16,6 +16,9 @@ void validate(const Item& item, Issues& issues) {
   if (item.quantity < 1) issues.add("quantity", "must be positive");
 }
 
+struct Gift : Item {};
+BOOST_DESCRIBE_STRUCT(Gift, (Item), ())
+
 struct Currency {
   std::string code;
 };
@@ -55,6 +58,10 @@ TEST(Validation, AppliesAtEveryDepthAndReportsPaths) {
             "invalid: items[2].quantity: must be positive; gift.quantity: must be positive; "
             "saved{0}.quantity: must be positive; earlier[0]: holds nothing; "
             "currency.code: must have three letters");
+}
+
+TEST(Validation, ADerivedStructUsesItsBasesFunction) {
+  EXPECT_EQ(decode_failure<Gift>(R"({"quantity":0})"), "invalid: quantity: must be positive");
 }
 
 TEST(Validation, SeesOnlyValuesThatWereReadInFull) {
