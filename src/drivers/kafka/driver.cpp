@@ -1,0 +1,157 @@
+#include <mutex>
+#include <utility>
+
+#include <ferry/drivers/kafka.hpp>
+
+#include "drivers/kafka/backlog.hpp"
+#include "drivers/kafka/producer.hpp"
+#include "drivers/kafka/settings.hpp"
+#include "drivers/kafka/subscription.hpp"
+#include "drivers/kafka/topics.hpp"
+
+namespace ferry::kafka {
+namespace {
+
+class KafkaDriver final : public Driver {
+ public:
+  explicit KafkaDriver(Options options) : options_(std::move(options)) {
+    check_options(options_);
+    check_properties(producer_properties(options_));
+  }
+
+  [[nodiscard]] std::string_view name() const override { return "kafka"; }
+
+  [[nodiscard]] Capabilities capabilities(std::string_view /*queue*/) const override {
+    return {.partitions = true,
+            .default_ordering = Ordering::partition,
+            .in_process_delay = options_.in_process_delay,
+            .max_retry_delay = options_.max_retry_delay,
+            .max_publish_delay = Duration::zero()};
+  }
+
+  void connect(const DriverContext& context, Deadline deadline) override {
+    auto producer = std::make_shared<Producer>(producer_properties(options_), context, deadline);
+    const std::scoped_lock lock(mutex_);
+    if (closed_) throw BrokerError(std::string(closed_text));
+    connected_ = std::make_shared<Connected>(context, std::move(producer));
+  }
+
+  std::unique_ptr<Subscription> subscribe(const QueueSpec& spec, Receiver& receiver,
+                                          Deadline deadline) override {
+    const auto link = require_connected();
+    const auto route = route_for(spec, options_);
+    auto main_client = consumer(route.main, route, deadline);
+    const auto if_missing = options_.create_topics ? IfMissing::create : IfMissing::refuse;
+    const bool retries = prepare(*main_client, route, if_missing, deadline);
+    if (route.start == Start::latest) {
+      start_at_end(*consumer(route.main, route, deadline), route.main.topic, deadline);
+    }
+    return start_subscription(
+        {.options = options_,
+         .context = link->context,
+         .spec = spec,
+         .route = route,
+         .producer = link->producer,
+         .main_client = std::move(main_client),
+         .retry_client = retries ? consumer(route.retry, route, deadline) : nullptr},
+        receiver);
+  }
+
+  void publish(std::vector<Outgoing> messages, Deadline deadline, PublishCallback done) override {
+    if (const auto link = connected()) {
+      link->producer->publish(messages, deadline, std::move(done));
+      return;
+    }
+    done(std::vector<PublishResult>(
+        messages.size(), {.status = PublishStatus::refused, .error = std::string(closed_text)}));
+  }
+
+  void close(Deadline deadline) override {
+    std::unique_lock lock(mutex_);
+    closed_ = true;
+    const auto link = std::exchange(connected_, nullptr);
+    lock.unlock();
+    if (link) link->producer->close(deadline);
+  }
+
+  void declare(const QueueSpec& spec, Deadline deadline) override {
+    const auto route = route_for(spec, options_);
+    prepare(*consumer(route.main, route, deadline), route, IfMissing::create, deadline);
+  }
+
+  std::string dead_letter_queue(const QueueSpec& spec, Deadline /*deadline*/) override {
+    return route_for(spec, options_).dead_letter_topic;
+  }
+
+  QueueCounts count(const std::string& queue, Deadline deadline) override {
+    const auto route = route_for({.queue = queue, .dead_letters = DeadLetters::off()}, options_);
+    const auto client = consumer(route.main, route, deadline);
+    QueueCounts counts{.ready = count_unfinished(*client, queue, deadline), .delayed = 0};
+    if (partition_count(*client, route.retry.topic, deadline)) {
+      counts.delayed =
+          count_unfinished(*consumer(route.retry, route, deadline), route.retry.topic, deadline);
+    }
+    return counts;
+  }
+
+  bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
+    const auto route = route_for({.queue = queue, .dead_letters = DeadLetters::off()}, options_);
+    const core::WireNames names(require_connected()->context.header_prefix);
+    const auto client = consumer(route.main, route, now() + timeout);
+    browse_unfinished(*client, queue, names, timeout, visit);
+    client->destroy_by(now() + timeout);
+    return true;
+  }
+
+ private:
+  static constexpr std::string_view closed_text = "the connection to Kafka is closed";
+
+  struct Connected {
+    Connected(DriverContext given, std::shared_ptr<Producer> made)
+        : context(std::move(given)), producer(std::move(made)) {}
+
+    DriverContext context;
+    std::shared_ptr<Producer> producer;
+  };
+
+  std::shared_ptr<const Connected> connected() {
+    const std::scoped_lock lock(mutex_);
+    return connected_;
+  }
+
+  std::shared_ptr<const Connected> require_connected() {
+    if (auto link = connected()) return link;
+    throw BrokerError(std::string(closed_text));
+  }
+
+  /// A client in the stream's group, which it has not joined.
+  std::unique_ptr<Client> consumer(const Stream& stream, const Route& route, Deadline deadline) {
+    return std::make_unique<Client>(
+        RD_KAFKA_CONSUMER,
+        consumer_properties(options_, stream.group, route.properties, rd_kafka_version()),
+        require_connected()->context.logger, deadline);
+  }
+
+  /// Returns whether the route has a retry topic.
+  bool prepare(const Client& client, const Route& route, IfMissing if_missing, Deadline deadline) {
+    const bool retries = prepare_topics(client, route, options_, if_missing, deadline);
+    const auto producer = require_connected()->producer;
+    for (const auto& topic : {route.main.topic, route.retry.topic, route.dead_letter_topic}) {
+      producer->refresh(topic, deadline);
+    }
+    return retries;
+  }
+
+  const Options options_;
+  std::mutex mutex_;
+  std::shared_ptr<const Connected> connected_;
+  bool closed_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<Driver> driver(Options options) {
+  return std::make_shared<KafkaDriver>(std::move(options));
+}
+
+}  // namespace ferry::kafka

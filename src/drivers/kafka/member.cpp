@@ -1,0 +1,321 @@
+#include "drivers/kafka/member.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace ferry::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The longest between two polls, whatever the handlers do.
+constexpr Duration tick = 100ms;
+constexpr Duration request_timeout = 2s;
+/// How long a revocation waits for its commit, after the handlers.
+constexpr Duration last_commit_timeout = 5s;
+/// A member that gives up on leaving only makes the others wait for its session to end.
+constexpr Duration leave_timeout = 5s;
+
+bool lists(const PartitionList& list, std::int32_t partition) {
+  return std::ranges::any_of(entries(list.get()),
+                             [&](const auto& entry) { return entry.partition == partition; });
+}
+
+void set_metadata(const Client& client, rd_kafka_topic_partition_t& entry, std::string_view text) {
+  if (text.empty()) return;
+  entry.metadata = rd_kafka_mem_malloc(client.get(), text.size());  // The list frees it.
+  entry.metadata_size = text.size();
+  std::memcpy(entry.metadata, text.data(), text.size());
+}
+
+bool is_uncommitted(const std::unique_ptr<Partition>& partition) {
+  return partition->offsets().version() != partition->committed_version;
+}
+
+}  // namespace
+
+Member::Member(std::unique_ptr<Client> client, const std::string& topic, bool holds_retries,
+               Context context)
+    : client_(std::move(client)),
+      context_(std::move(context)),
+      source_{*client_, topic, holds_retries, context_.options, context_.names, context_.logger} {
+  context_.mailbox.watch(client_->events());
+  const auto topics = new_partition_list();
+  add_partition(topics, topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_OFFSET_INVALID);
+  const auto error = rd_kafka_subscribe(client_->get(), topics.get());
+  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) fail("subscribe to " + core::quote(topic), error);
+}
+
+Deadline Member::serve() {
+  while (const auto event = client_->next_event()) on_event(event.get());
+  restart_rewound();
+  while (!rebalances_.empty()) {
+    auto& rebalance = rebalances_.front();
+    if (!(rebalance.assigns ? assign(rebalance) : revoke(rebalance))) break;
+    rebalances_.pop_front();
+  }
+  if (stage_ != Stage::member) {
+    go_on_leaving();
+    return now() + 5ms;
+  }
+  if (unreachable_) probe();
+
+  auto wake = now() + tick;
+  if (committing_.empty() && !all_committed()) {
+    const auto pause = commit_failed_ ? tick : context_.options.commit_interval;
+    if (now() >= last_commit_ + pause) commit();
+    wake = std::min(wake, last_commit_ + std::max(pause, Duration(1)));
+  }
+  return wake;
+}
+
+Link Member::link() const {
+  if (failed_) return Link::failed;
+  return assigned_ && cause().empty() ? Link::up : Link::down;
+}
+
+const std::string& Member::cause() const {
+  if (!assigned_ || unreachable_ || failed_) return cause_;
+  for (const auto& partition : partitions_) {
+    if (!partition->fault().empty()) return partition->fault();
+  }
+  static const std::string none;
+  return none;
+}
+
+// Events.
+
+void Member::on_event(rd_kafka_event_t* event) {
+  switch (rd_kafka_event_type(event)) {
+    case RD_KAFKA_EVENT_REBALANCE:
+      rebalances_.push_back(
+          {.assigns = rd_kafka_event_error(event) == RD_KAFKA_RESP_ERR__ASSIGN_PARTITIONS,
+           .lost = rd_kafka_assignment_lost(client_->get()) != 0,
+           .partitions = PartitionList(
+               rd_kafka_topic_partition_list_copy(rd_kafka_event_topic_partition_list(event)))});
+      break;
+    case RD_KAFKA_EVENT_OFFSET_COMMIT:
+      on_committed(event);
+      break;
+    case RD_KAFKA_EVENT_ERROR:
+      on_error(event);
+      break;
+    default:
+      break;
+  }
+}
+
+void Member::on_error(rd_kafka_event_t* event) {
+  if (failed_) return;
+  const auto error = rd_kafka_event_error(event);
+  cause_ = printable(rd_kafka_event_error_string(event));
+  if (error == RD_KAFKA_RESP_ERR_INCONSISTENT_GROUP_PROTOCOL) {
+    cause_ += ": give every member of the group the same partition.assignment.strategy";
+  }
+  unreachable_ = unreachable_ || error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
+  failed_ = rd_kafka_event_error_is_fatal(event) != 0;
+  if (!failed_) return;
+
+  // Another process has taken this member's identity, and with it the partitions.
+  fenced_ = true;
+  std::vector<std::uint64_t> epochs;
+  epochs.reserve(partitions_.size());
+  for (const auto& partition : partitions_) epochs.push_back(partition->epoch());
+  partitions_.clear();
+  context_.recall(epochs);
+}
+
+/// librdkafka says when every link is down, but not when one is back.
+void Member::probe() {
+  if (now() < next_request_) return;
+  const auto topic = client_->topic(source_.topic);
+  const rd_kafka_metadata_t* answer = nullptr;
+  rd_kafka_metadata(client_->get(), 0, topic.get(), &answer, milliseconds_until(now() + 500ms));
+  unreachable_ = !Metadata(answer);
+  next_request_ = now() + 500ms;
+}
+
+// Rebalances.
+
+bool Member::assign(Rebalance& rebalance) {
+  auto* list = rebalance.partitions.get();
+  if (stage_ == Stage::member && list->cnt > 0) {
+    if (now() < next_request_ && unreachable_) return false;
+    // librdkafka would find the offsets by itself, but not the metadata that goes with them.
+    const auto timeout = milliseconds_until(now() + request_timeout);
+    const auto error = first_error(rd_kafka_committed(client_->get(), list, timeout), list);
+    if (error != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      cause_ = std::string("cannot read the group's offsets: ") + rd_kafka_err2str(error);
+      unreachable_ = true;
+      next_request_ = now() + tick;
+      return false;
+    }
+    for (auto& entry : entries(list)) {
+      const auto commit = commit_of(entry);
+      partitions_.push_back(open(entry.partition, commit));
+      if (!commit) entry.offset = RD_KAFKA_OFFSET_BEGINNING;
+    }
+    unreachable_ = false;
+  }
+  answer(rebalance);
+  assigned_ = true;
+  fenced_ = failed_;
+  return true;
+}
+
+bool Member::revoke(Rebalance& rebalance) {
+  const auto is_going = [&](const auto& each) { return lists(rebalance.partitions, each->id()); };
+  fenced_ = fenced_ || rebalance.lost;
+  if (!rebalance.handlers_by) {
+    rebalance.handlers_by = now() + context_.options.revoke_timeout;
+    std::vector<std::uint64_t> epochs;
+    for (const auto& partition : partitions_) {
+      if (!is_going(partition)) continue;
+      partition->stop();
+      epochs.push_back(partition->epoch());
+    }
+    if (epochs.size() == partitions_.size()) {
+      assigned_ = false;
+      cause_ = rebalance.lost ? "the group dropped this member" : "the group is rebalancing";
+    }
+    context_.recall(epochs);
+  }
+
+  if (!fenced_ && stage_ < Stage::leaving) {
+    const bool running = std::ranges::any_of(
+        partitions_, [&](const auto& each) { return is_going(each) && each->held() > 0; });
+    if (running && stage_ == Stage::member && now() < *rebalance.handlers_by) return false;
+
+    const bool uncommitted = std::ranges::any_of(
+        partitions_, [&](const auto& each) { return is_going(each) && is_uncommitted(each); });
+    if (uncommitted && now() < *rebalance.handlers_by + last_commit_timeout) {
+      if (!commit_failed_ || now() >= last_commit_ + tick) commit();
+      return false;
+    }
+  }
+  std::erase_if(partitions_, is_going);
+  answer(rebalance);
+  return true;
+}
+
+void Member::answer(const Rebalance& rebalance) {
+  auto* client = client_->get();
+  auto* list = rebalance.partitions.get();
+  const char* protocol = rd_kafka_rebalance_protocol(client);
+  if (protocol == nullptr || protocol != std::string_view("COOPERATIVE")) {
+    rd_kafka_assign(client, rebalance.assigns ? list : nullptr);
+    return;
+  }
+  // librdkafka logs a failure of these, which means that the member is ending.
+  const ErrorHandle ignored(rebalance.assigns ? rd_kafka_incremental_assign(client, list)
+                                              : rd_kafka_incremental_unassign(client, list));
+  // It paused the other partitions meanwhile, and may resume one a record too early.
+  for (const auto& partition : partitions_) {
+    if (!lists(rebalance.partitions, partition->id())) partition->refetch();
+  }
+}
+
+void Member::restart_rewound() {
+  for (auto& partition : partitions_) {
+    const auto offset = partition->rewound_to();
+    if (!offset || partition->stopped()) continue;
+    const auto id = partition->id();
+    const auto epoch = partition->epoch();
+    context_.logger.warn("a Kafka partition went back; reading it again from there",
+                         {{"topic", source_.topic}, {"partition", id}, {"offset", *offset}});
+    partition.reset();  // First, as it ends the watch on the queue that both share.
+    partition = open(id, Commit{.offset = *offset});
+    partition->refetch();
+    context_.recall({epoch});
+  }
+}
+
+std::unique_ptr<Partition> Member::open(std::int32_t id, const std::optional<Commit>& commit) {
+  auto partition = std::make_unique<Partition>(source_, id, commit);
+  context_.mailbox.watch(partition->queue());
+  return partition;
+}
+
+// Commits. One is under way at most, so that none can overtake another.
+
+bool Member::all_committed() const {
+  return fenced_ || std::ranges::none_of(partitions_, is_uncommitted);
+}
+
+void Member::commit() {
+  if (!committing_.empty()) return;
+  last_commit_ = now();
+  fenced_ = fenced_ || rd_kafka_assignment_lost(client_->get()) != 0;
+  if (all_committed()) return;
+
+  const auto list = new_partition_list();
+  for (const auto& partition : partitions_) {
+    if (!is_uncommitted(partition)) continue;
+    const auto [offset, metadata] = partition->offsets().commit(max_metadata_bytes_);
+    set_metadata(*client_, add_partition(list, source_.topic, partition->id(), offset), metadata);
+    committing_.push_back({partition->epoch(), partition->offsets().version()});
+  }
+  rd_kafka_commit_queue(client_->get(), list.get(), client_->events(), nullptr, nullptr);
+}
+
+void Member::on_committed(rd_kafka_event_t* event) {
+  const auto sent = std::exchange(committing_, {});
+  const auto error =
+      first_error(rd_kafka_event_error(event), rd_kafka_event_topic_partition_list(event));
+  const bool failed_before = std::exchange(commit_failed_, error != RD_KAFKA_RESP_ERR_NO_ERROR);
+  switch (error) {
+    case RD_KAFKA_RESP_ERR_NO_ERROR:
+      for (const auto& partition : partitions_) {
+        const auto found = std::ranges::find(sent, partition->epoch(), &Committing::epoch);
+        if (found != sent.end()) partition->committed_version = found->version;
+      }
+      break;
+    case RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE:
+      max_metadata_bytes_ /= 2;
+      break;
+    case RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID:
+      fenced_ = true;
+      break;
+    case RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS:
+    case RD_KAFKA_RESP_ERR_ILLEGAL_GENERATION:
+      break;  // The rebalance decides who owns the partitions.
+    default:
+      if (failed_before) break;
+      context_.logger.warn("a Kafka commit failed; trying again",
+                           {{"topic", source_.topic}, {"cause", rd_kafka_err2str(error)}});
+  }
+}
+
+// Leaving.
+
+void Member::leave(Deadline deadline) {
+  if (stage_ != Stage::member) return;
+  stage_ = Stage::committing;
+  leave_by_ = deadline;
+  client_->destroy_by(deadline);
+  for (const auto& partition : partitions_) partition->stop();
+}
+
+void Member::go_on_leaving() {
+  if (stage_ == Stage::committing && !all_committed()) {
+    if (!commit_failed_ || now() >= last_commit_ + tick) commit();
+  } else if (stage_ == Stage::committing && rebalances_.empty()) {
+    stage_ = Stage::leaving;
+    leave_by_ = std::min(leave_by_, now() + leave_timeout);
+    client_->destroy_by(leave_by_);
+    if (ErrorHandle(rd_kafka_consumer_close_queue(client_->get(), client_->events()))) {
+      stage_ = Stage::left;
+    }
+  }
+  if (now() < leave_by_ && rd_kafka_consumer_closed(client_->get()) == 0) return;
+  if (stage_ == Stage::committing && !all_committed()) {
+    context_.logger.warn("Kafka did not take the last commit; its records will be delivered again",
+                         {{"topic", source_.topic}});
+  }
+  stage_ = Stage::left;
+}
+
+}  // namespace ferry::kafka

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "drivers/kafka/mailbox.hpp"
+#include "drivers/kafka/partition.hpp"
+
+namespace ferry::kafka {
+
+/// Membership of one group, for one topic: follows its rebalances and commits its offsets.
+/// One thread uses it.
+class Member {
+ public:
+  struct Context {
+    const Options& options;
+    const core::WireNames& names;
+    const Logger& logger;
+    Mailbox& mailbox;
+    /// Asks the engine for the deliveries of the partitions with these epochs.
+    std::function<void(const std::vector<std::uint64_t>&)> recall;
+  };
+
+  /// Begins to join. Throws `BrokerError`.
+  Member(std::unique_ptr<Client> client, const std::string& topic, bool holds_retries,
+         Context context);
+
+  /// Does what is due, and returns when it next needs to. It waits for a broker only while it is
+  /// getting partitions or has lost every link, and then briefly.
+  Deadline serve();
+
+  /// Begins to commit and leave. `serve` does the rest.
+  void leave(Deadline deadline);
+  [[nodiscard]] bool has_left() const { return stage_ == Stage::left; }
+
+  /// `serve` changes these.
+  [[nodiscard]] const std::vector<std::unique_ptr<Partition>>& partitions() const {
+    return partitions_;
+  }
+  [[nodiscard]] Link link() const;
+  /// Why the link is not up. Empty if it is, or if the first join is under way.
+  [[nodiscard]] const std::string& cause() const;
+
+ private:
+  enum class Stage { member, committing, leaving, left };
+
+  struct Rebalance {
+    bool assigns = false;
+    bool lost = false;  ///< The partitions have gone already, so nothing may be committed.
+    PartitionList partitions{};
+    std::optional<Deadline> handlers_by{};  ///< Set once a revocation has begun.
+  };
+
+  /// How far a commit under way takes a partition.
+  struct Committing {
+    std::uint64_t epoch;
+    std::uint64_t version;
+  };
+
+  void on_event(rd_kafka_event_t* event);
+  void on_error(rd_kafka_event_t* event);
+  void on_committed(rd_kafka_event_t* event);
+
+  // These return true once librdkafka has been answered.
+  bool assign(Rebalance& rebalance);
+  bool revoke(Rebalance& rebalance);
+
+  void answer(const Rebalance& rebalance);
+  void restart_rewound();
+  void probe();
+  void go_on_leaving();
+  [[nodiscard]] bool all_committed() const;
+  void commit();
+  std::unique_ptr<Partition> open(std::int32_t id, const std::optional<Commit>& commit);
+
+  std::unique_ptr<Client> client_;
+  Context context_;
+  Source source_;
+  std::vector<std::unique_ptr<Partition>> partitions_;
+  std::deque<Rebalance> rebalances_;
+
+  std::vector<Committing> committing_;
+  Deadline last_commit_{};
+  bool commit_failed_ = false;
+  bool fenced_ = false;  ///< The group takes no commit of ours until we have joined again.
+  std::size_t max_metadata_bytes_ = 4096;
+
+  Stage stage_ = Stage::member;
+  Deadline leave_by_{};
+  Deadline next_request_{};
+
+  bool assigned_ = false;
+  bool unreachable_ = false;
+  bool failed_ = false;
+  std::string cause_;
+};
+
+}  // namespace ferry::kafka

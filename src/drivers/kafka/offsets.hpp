@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ferry::kafka {
+
+/// What a group stores for a partition.
+struct Commit {
+  std::int64_t offset = 0;  ///< Every record before this one is finished.
+  std::string metadata{};
+
+  bool operator==(const Commit&) const = default;
+};
+
+/// The offsets from `begin` up to, and not including, `end`.
+struct OffsetRange {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  bool operator==(const OffsetRange&) const = default;
+};
+
+/// The finished offsets beyond a commit, in order. None if Ferry did not write this metadata for
+/// this offset.
+///
+/// The format is `ferry1 at=100 done=2+3,1+40`: from offset 100, two records are unfinished and
+/// three finished, then one unfinished and forty finished. Readers pass over any other field.
+std::vector<OffsetRange> finished_beyond(const Commit& commit);
+
+/// Knows which of a partition's records are finished, though they finish in any order.
+///
+/// It stores only the unfinished ones, so a stuck record costs the same however far the rest run
+/// ahead, and an offset that holds no record counts as finished.
+class OffsetTracker {
+ public:
+  /// Resumes from `commit`, or from whatever record comes first.
+  explicit OffsetTracker(const std::optional<Commit>& commit = {});
+
+  /// Notes the next record, whose offset is at least `next()`. Returns false if the commit that
+  /// this resumed from has it finished already.
+  bool read(std::int64_t offset);
+  /// Notes that there are no more records before `offset`.
+  void pass_to(std::int64_t offset);
+  void finish(std::int64_t offset);
+
+  /// Where reading goes on, if that is known.
+  [[nodiscard]] std::optional<std::int64_t> next() const { return next_; }
+  /// Rises whenever there is something new to commit, and so is 0 until there is.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+  /// Lists the earliest finished ranges that fit; a later owner runs the others again.
+  [[nodiscard]] Commit commit(std::size_t max_metadata_bytes) const;
+
+ private:
+  std::optional<std::int64_t> next_;
+  std::deque<std::int64_t> unfinished_;  ///< In order.
+  std::deque<OffsetRange> inherited_;    ///< Finished by an earlier owner, and not yet read past.
+  std::uint64_t version_ = 0;
+};
+
+}  // namespace ferry::kafka

@@ -1,0 +1,181 @@
+#include "drivers/kafka/partition.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "core/text.hpp"
+#include "drivers/kafka/record.hpp"
+#include "drivers/kafka/settings.hpp"
+
+namespace ferry::kafka {
+namespace {
+
+constexpr std::size_t max_lookahead_bytes = std::size_t{16} << 20U;
+
+std::uint64_t new_epoch() {
+  static std::atomic<std::uint64_t> last{0};
+  return ++last;
+}
+
+std::size_t size_of(const Envelope& message) {
+  auto size = message.body.size() + (message.key ? message.key->size() : 0);
+  for (const auto& header : message.headers) size += header.name.size() + header.value.size();
+  return size;
+}
+
+/// After one of these, librdkafka goes on with the records that follow those it could not read.
+bool skips_records(rd_kafka_resp_err_t error) {
+  return error == RD_KAFKA_RESP_ERR__BAD_MSG || error == RD_KAFKA_RESP_ERR__BAD_COMPRESSION ||
+         error == RD_KAFKA_RESP_ERR__NOT_IMPLEMENTED ||
+         error == RD_KAFKA_RESP_ERR__CRIT_SYS_RESOURCE;
+}
+
+}  // namespace
+
+Partition::Partition(const Source& source, std::int32_t id, const std::optional<Commit>& commit)
+    : source_(source),
+      id_(id),
+      epoch_(new_epoch()),
+      queue_(source.client.records_of(source.topic, id)),
+      offsets_(commit) {}
+
+bool Partition::may_have(Timestamp time) const {
+  if (stopped_) return false;
+  if (!waiting_.empty() && *next_due() <= time) return true;
+  return !drained_ && (!holds_retries() || can_look_ahead());
+}
+
+std::optional<Delivery> Partition::take(Timestamp time) {
+  auto entry = take_due(time);
+  if (!entry && holds_retries()) {
+    look_ahead(time);
+    entry = take_due(time);
+  } else if (!entry) {
+    entry = read();
+  }
+  if (!entry) return std::nullopt;
+
+  const auto offset = entry->offset;
+  Delivery delivery{.message = entry->message,
+                    .token = {.id = static_cast<std::uint64_t>(offset), .epoch = epoch_},
+                    .redeliveries = entry->redeliveries};
+  if (!holds_retries()) delivery.position = {.partition = id_, .offset = offset};
+  if (held_.empty() || held_.back().offset < offset) {
+    held_.push_back(std::move(*entry));
+  } else {
+    held_.insert(std::ranges::lower_bound(held_, offset, {}, &Entry::offset), std::move(*entry));
+  }
+  return delivery;
+}
+
+std::optional<Timestamp> Partition::next_due() const {
+  if (waiting_.empty()) return std::nullopt;
+  return waiting_.begin()->first.first;
+}
+
+void Partition::finish(std::int64_t offset) {
+  if (take_held(offset)) offsets_.finish(offset);
+}
+
+void Partition::release(std::int64_t offset) {
+  if (auto entry = take_held(offset)) {
+    ++entry->redeliveries;
+    wait(std::move(*entry), Timestamp());
+  }
+}
+
+void Partition::refetch() {
+  const auto next = offsets_.next();
+  if (!next) return;
+  const auto list = new_partition_list();
+  add_partition(list, source_.topic, id_, *next);
+  const ErrorHandle ignored(rd_kafka_seek_partitions(source_.client.get(), list.get(), 0));
+}
+
+std::optional<Partition::Entry> Partition::read() {
+  while (!drained_ && fault_.empty() && !rewound_to_) {
+    const Record record(rd_kafka_consume_queue(queue_.get(), 0));
+    if (!record) {
+      note_drained();
+    } else if (record->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
+      note_error(*record);
+    } else if (offsets_.next() > record->offset) {
+      rewound_to_ = record->offset;
+    } else {
+      ++records_since_drained_;
+      bytes_since_drained_ += record->len;
+      if (!offsets_.read(record->offset)) continue;
+      Entry entry{.offset = record->offset, .message = std::make_shared<Envelope>()};
+      read_record(*record, source_.names, *entry.message);
+      return entry;
+    }
+  }
+  drained_ = true;
+  return std::nullopt;
+}
+
+void Partition::note_error(const rd_kafka_message_t& error) {
+  if (error.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+    // This carries the commit past a closing transaction marker.
+    offsets_.pass_to(error.offset);
+    return;
+  }
+  const auto cause = printable(rd_kafka_message_errstr(&error));
+  if (skips_records(error.err)) {
+    fault_ = "cannot read partition " + std::to_string(id_) + " of " + core::quote(source_.topic) +
+             " at offset " + std::to_string(error.offset) + ": " + cause;
+  }
+  source_.logger.warn("a Kafka fetch failed",
+                      {{"topic", source_.topic}, {"partition", id_}, {"cause", cause}});
+}
+
+void Partition::note_drained() {
+  drained_ = true;
+  const bool was_full = std::exchange(records_since_drained_, 0) >= buffered_records;
+  const bool was_heavy = std::exchange(bytes_since_drained_, 0) >= buffered_bytes;
+  // An old librdkafka that found the queue full sleeps for a second, unless a seek wakes it.
+  if ((was_full || was_heavy) && rd_kafka_version() < prompt_refetch_version) refetch();
+}
+
+bool Partition::can_look_ahead() const {
+  return waiting_.size() < source_.options.retry_lookahead && waiting_bytes_ < max_lookahead_bytes;
+}
+
+void Partition::look_ahead(Timestamp time) {
+  const auto& header = source_.names.not_before;
+  while (can_look_ahead()) {
+    auto entry = read();
+    if (!entry) return;
+    auto& headers = entry->message->headers;
+    const auto due = core::parse_timestamp(headers.get(header).value_or("")).value_or(time);
+    headers.erase(header);
+    // A later time than any that is allowed comes from a wrong clock.
+    wait(std::move(*entry), std::min(due, time + source_.options.max_retry_delay + Duration(1)));
+    if (due <= time) return;
+  }
+}
+
+void Partition::wait(Entry entry, Timestamp due) {
+  waiting_bytes_ += size_of(*entry.message);
+  const auto offset = entry.offset;
+  waiting_.emplace(std::pair(due, offset), std::move(entry));
+}
+
+std::optional<Partition::Entry> Partition::take_due(Timestamp time) {
+  if (waiting_.empty() || *next_due() > time) return std::nullopt;
+  auto entry = std::move(waiting_.extract(waiting_.begin()).mapped());
+  waiting_bytes_ -= size_of(*entry.message);
+  return entry;
+}
+
+std::optional<Partition::Entry> Partition::take_held(std::int64_t offset) {
+  const bool oldest = !held_.empty() && held_.front().offset == offset;
+  const auto found =
+      oldest ? held_.begin() : std::ranges::lower_bound(held_, offset, {}, &Entry::offset);
+  if (found == held_.end() || found->offset != offset) return std::nullopt;
+  auto entry = std::move(*found);
+  held_.erase(found);
+  return entry;
+}
+
+}  // namespace ferry::kafka

@@ -1,0 +1,92 @@
+#include "drivers/kafka/record.hpp"
+
+#include <array>
+#include <string_view>
+
+namespace ferry::kafka {
+namespace {
+
+using RecordHeaders = Handle<rd_kafka_headers_t, rd_kafka_headers_destroy>;
+
+/// The `native` of a header whose value is null, as opposed to empty.
+constexpr std::string_view null_value = "k0";
+
+std::string bytes(const void* data, std::size_t size) {
+  return data == nullptr ? std::string() : std::string(static_cast<const char*>(data), size);
+}
+
+void read_headers(const rd_kafka_message_t& record, Headers& into) {
+  rd_kafka_headers_t* headers = nullptr;
+  if (rd_kafka_message_headers(&record, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  const char* name = nullptr;
+  const void* value = nullptr;
+  std::size_t size = 0;
+  for (std::size_t index = 0;
+       rd_kafka_header_get_all(headers, index, &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR;
+       ++index) {
+    into.add(name, bytes(value, size), value == nullptr ? std::string(null_value) : std::string());
+  }
+}
+
+RecordHeaders write_headers(const Headers& headers) {
+  RecordHeaders written(rd_kafka_headers_new(headers.size()));
+  for (const auto& [name, value, native] : headers) {
+    const bool null = value.empty() && native == null_value;
+    rd_kafka_header_add(written.get(), name.data(), std::ssize(name), null ? nullptr : value.data(),
+                        std::ssize(value));
+  }
+  return written;
+}
+
+/// Retention counts from a record's own timestamp, so a copy that kept an old one could be deleted
+/// unread. Any but a fresh time therefore travels in a header.
+bool is_fresh(Timestamp time) {
+  const auto present = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  return time > present - std::chrono::seconds(10) && time < present + std::chrono::seconds(10);
+}
+
+}  // namespace
+
+void read_record(const rd_kafka_message_t& record, const core::WireNames& names,
+                 Envelope& message) {
+  if (record.key != nullptr) message.key = bytes(record.key, record.key_len);
+  message.body = bytes(record.payload, record.len);
+  message.tombstone = record.payload == nullptr;
+  if (const auto time = rd_kafka_message_timestamp(&record, nullptr); time >= 0) {
+    message.timestamp = Timestamp(Duration(time));
+  }
+  read_headers(record, message.headers);
+  core::lift(message, names, {.key = true, .tombstone = true});
+  if (message.id.empty()) {
+    message.id = std::string(rd_kafka_topic_name(record.rkt)) + '-' +
+                 std::to_string(record.partition) + '-' + std::to_string(record.offset);
+  }
+}
+
+ErrorHandle write_record(const Client& producer, rd_kafka_topic_t* topic, const Envelope& message,
+                         const core::WireNames& names, void* tag) {
+  const bool own_time = message.timestamp && is_fresh(*message.timestamp);
+  auto* headers =
+      write_headers(
+          core::flatten(message, names, {.key = true, .timestamp = own_time, .tombstone = true}))
+          .release();
+  // librdkafka only reads these, as it is told to copy them.
+  auto* key = message.key ? const_cast<char*>(message.key->data()) : nullptr;
+  auto* body = message.tombstone ? nullptr : const_cast<char*>(message.body.data());
+
+  const std::array<rd_kafka_vu_t, 7> fields{{
+      {RD_KAFKA_VTYPE_RKT, {.rkt = topic}},
+      {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
+      {RD_KAFKA_VTYPE_KEY, {.mem = {key, message.key ? message.key->size() : 0}}},
+      {RD_KAFKA_VTYPE_VALUE, {.mem = {body, message.body.size()}}},
+      {RD_KAFKA_VTYPE_TIMESTAMP,
+       {.i64 = own_time ? message.timestamp->time_since_epoch().count() : 0}},
+      {RD_KAFKA_VTYPE_HEADERS, {.headers = headers}},
+      {RD_KAFKA_VTYPE_OPAQUE, {.ptr = tag}},
+  }};
+  ErrorHandle error(rd_kafka_produceva(producer.get(), fields.data(), fields.size()));
+  if (error) rd_kafka_headers_destroy(headers);  // Only success takes them over.
+  return error;
+}
+
+}  // namespace ferry::kafka
