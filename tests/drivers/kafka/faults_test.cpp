@@ -1,0 +1,164 @@
+// Members and the broker die, freeze and answer with errors.
+
+#include <algorithm>
+#include <list>
+
+#include <librdkafka/rdkafka.h>
+#include <librdkafka/rdkafka_mock.h>
+
+#include "cluster.hpp"
+#include "ledger/ledger.hpp"
+#include "rig/process.hpp"
+
+namespace ferry::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+using conformance::await;
+using conformance::message;
+using conformance::messages;
+using conformance::Service;
+
+class KafkaLedger : public KafkaTest {
+ protected:
+  ledger::Plan plan_for(int messages, const std::string& session_timeout_ms) {
+    return {.url = cluster->broker().url() + "?partitions=12&rdkafka.heartbeat.interval.ms=200" +
+                   "&rdkafka.session.timeout.ms=" + session_timeout_ms,
+            .queue = trial.queue,
+            .messages = messages,
+            .keys = 1000,
+            .prefetch = 256,
+            .check_order = true,
+            .kills = 0};
+  }
+
+  void crash_broker() {
+    cluster->broker().kill();
+    cluster->broker().start();
+  }
+};
+
+TEST_F(KafkaLedger, NothingIsLostOrReorderedByKillsRebalancesAndABrokerCrash) {
+  auto plan = plan_for(100'000, "3000");
+  plan.kills = 3;
+  plan.leaves = 2;
+  plan.disturb = {{.at = 0.5, .act = [&] { crash_broker(); }}};
+  EXPECT_EQ(ledger::run(plan).lost, 0);
+}
+
+TEST_F(KafkaLedger, KeyOrderHoldsInsidePartitionsAcrossKillsAndCutPublishes) {
+  auto plan = plan_for(10'000, "3000");
+  plan.ordering = Ordering::key;
+  plan.concurrency = 8;
+  plan.kills = 2;
+  plan.disturb_publishing = {{.at = 0.3, .act = [&] { cluster->cut_links(); }},
+                             {.at = 0.6, .act = [&] { cluster->cut_links(); }}};
+  EXPECT_EQ(ledger::run(plan).lost, 0);
+}
+
+TEST_F(KafkaLedger, MembersThatJoinAndDrainRepeatNothing) {
+  auto plan = plan_for(10'000, "15000");
+  plan.ordering = Ordering::key;
+  plan.leaves = 4;
+  EXPECT_EQ(ledger::run(plan).duplicates, 0);
+}
+
+using KafkaFrozen = KafkaTest;
+
+TEST_F(KafkaFrozen, ABrokerHoldsNoProcessPastItsDrainDeadline) {
+  std::list<rig::Process> workers;
+  const auto hire = [&](const std::string& topic) -> const rig::Process& {
+    return workers.emplace_back(std::vector<std::string>{
+        KAFKA_WORKER, cluster->broker().url() + "?rdkafka.session.timeout.ms=60000", topic});
+  };
+  for (const std::string type : {"idle", "ack-at-drain", "publish-at-drain"}) {
+    const auto topic = trial.new_queue_name();
+    trial.connection().declare(topic);
+    trial.connection().publish({topic, {.id = "begun", .type = type}});
+    ASSERT_TRUE(hire(topic).wait_for_output("begun")) << workers.back().err();
+  }
+  cluster->broker().freeze();
+  EXPECT_TRUE(hire(trial.queue).wait_for_output("starting"));
+  conformance::watch_for_a_moment();
+
+  for (const auto& worker : workers) worker.signal(SIGTERM);
+  // Room for a busy machine, and far less than any of librdkafka's own timeouts.
+  const auto all_ended = [&] { return std::ranges::none_of(workers, &rig::Process::running); };
+  EXPECT_TRUE(rig::eventually(all_ended, 2s + 5s));
+  cluster->broker().thaw();
+  for (const auto& worker : workers) {
+    const int status = worker.wait();
+    EXPECT_TRUE(status == exit_code::clean || status == exit_code::abandoned) << status << '\n'
+                                                                              << worker.err();
+  }
+}
+
+TEST_F(KafkaFrozen, AMemberThatWakesAfterLosingItsPartitionMovesNoCommitBack) {
+  use("partitions=1");
+  trial.publish(Envelope{.id = "frozen", .type = "freeze"});
+  const rig::Process worker{
+      {KAFKA_WORKER,
+       cluster->broker().url() +
+           "?rdkafka.session.timeout.ms=2000&rdkafka.heartbeat.interval.ms=200",
+       trial.queue}};
+  ASSERT_TRUE(worker.wait_for_output("frozen")) << worker.err();
+  trial.publish(messages("m", 5));
+  Service heir{trial};
+  await_commit(6);
+  heir.finish();
+
+  worker.signal(SIGCONT);
+  trial.publish(message("later"));
+  await("the woken member to rejoin", [&] {
+    const auto offset = cluster->committed(trial.queue).offset;
+    EXPECT_GE(offset, 6);
+    return offset == 7;
+  });
+}
+
+/// librdkafka's mock cluster, for errors that a real broker cannot be made to give.
+class KafkaErrors : public testing::Test {
+ protected:
+  static constexpr std::int16_t produce_request = 0;
+  static constexpr std::int16_t commit_request = 8;
+
+  KafkaErrors() {
+    trial.consumer.retry = Retry{.attempts = 1};
+    trial.consumer.dead_letters = DeadLetters::off();
+    rd_kafka_mock_topic_create(mock.get(), trial.queue.c_str(), 1, 1);
+  }
+
+  void inject(std::int16_t request, const std::vector<rd_kafka_resp_err_t>& errors) {
+    rd_kafka_mock_push_request_errors_array(mock.get(), request, errors.size(), errors.data());
+  }
+
+  Client host{RD_KAFKA_PRODUCER, {}, Logger(), now() + conformance::patience};
+  Handle<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> mock{
+      rd_kafka_mock_cluster_new(host.get(), 1)};
+  conformance::Trial trial{
+      {.driver =
+           drivers_for("kafka://" + std::string(rd_kafka_mock_cluster_bootstraps(mock.get())))}};
+};
+
+TEST_F(KafkaErrors, ARefusedCommitIsMadeAgain) {
+  inject(commit_request,
+         {RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE, RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED,
+          RD_KAFKA_RESP_ERR_REBALANCE_IN_PROGRESS});
+  trial.publish(message("m"));
+  Service service{trial};
+  await("the commit", [&] { return trial.connection().count(trial.queue).ready == 0U; });
+  EXPECT_EQ(service.finish().size(), 1U);
+}
+
+TEST_F(KafkaErrors, PublishingGoesOnAfterAFatalError) {
+  const auto status_of_one = [&] {
+    return trial.try_publish({{trial.queue, message("m")}}).at(0).status;
+  };
+  ASSERT_EQ(status_of_one(), PublishStatus::confirmed);
+  inject(produce_request, {RD_KAFKA_RESP_ERR_OUT_OF_ORDER_SEQUENCE_NUMBER});
+  EXPECT_NE(status_of_one(), PublishStatus::confirmed);
+  await("a confirmation", [&] { return status_of_one() == PublishStatus::confirmed; });
+}
+
+}  // namespace
+}  // namespace ferry::kafka
