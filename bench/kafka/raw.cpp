@@ -5,7 +5,6 @@
 
 #include <ferry/codec.hpp>
 
-#include "core/random.hpp"
 #include "drivers/kafka/client.hpp"
 #include "drivers/kafka/settings.hpp"
 #include "harness/harness.hpp"
@@ -24,7 +23,7 @@ void send(const kafka::Client& producer, const kafka::Topic& topic, std::size_t 
   auto body = encode(make_order(sequence));
   auto key = key_of(sequence);
   auto* headers = rd_kafka_headers_new(3);
-  rd_kafka_header_add(headers, "x-ferry-id", -1, core::new_id().c_str(), -1);
+  rd_kafka_header_add(headers, "x-ferry-id", -1, "00000000-0000-4000-8000-000000000000", -1);
   rd_kafka_header_add(headers, "x-ferry-type", -1, "order.placed", -1);
   rd_kafka_header_add(headers, "content-type", -1, "application/json", -1);
   const std::array<rd_kafka_vu_t, 5> fields{{

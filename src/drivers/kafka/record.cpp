@@ -11,11 +11,11 @@ using RecordHeaders = Handle<rd_kafka_headers_t, rd_kafka_headers_destroy>;
 /// The `native` of a header whose value is null, as opposed to empty.
 constexpr std::string_view null_value = "k0";
 
-std::string bytes(const void* data, std::size_t size) {
-  return data == nullptr ? std::string() : std::string(static_cast<const char*>(data), size);
+std::string_view bytes(const void* data, std::size_t size) {
+  return data == nullptr ? "" : std::string_view(static_cast<const char*>(data), size);
 }
 
-void read_headers(const rd_kafka_message_t& record, Headers& into) {
+void read_headers(const rd_kafka_message_t& record, const core::WireNames& names, Envelope& into) {
   rd_kafka_headers_t* headers = nullptr;
   if (rd_kafka_message_headers(&record, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR) return;
   const char* name = nullptr;
@@ -24,17 +24,21 @@ void read_headers(const rd_kafka_message_t& record, Headers& into) {
   for (std::size_t index = 0;
        rd_kafka_header_get_all(headers, index, &name, &value, &size) == RD_KAFKA_RESP_ERR_NO_ERROR;
        ++index) {
-    into.add(name, bytes(value, size), value == nullptr ? std::string(null_value) : std::string());
+    const auto text = bytes(value, size);
+    if (core::lift_header(into, name, text, names, {.key = true, .tombstone = true})) continue;
+    into.headers.add(name, std::string(text), std::string(value == nullptr ? null_value : ""));
   }
 }
 
-RecordHeaders write_headers(const Headers& headers) {
-  RecordHeaders written(rd_kafka_headers_new(headers.size()));
-  for (const auto& [name, value, native] : headers) {
+RecordHeaders write_headers(const Envelope& message, const core::WireNames& names, bool own_time) {
+  constexpr std::size_t usual_fields = 4;
+  RecordHeaders written(rd_kafka_headers_new(usual_fields + message.headers.size()));
+  const auto add = [&](std::string_view name, std::string_view value, std::string_view native) {
     const bool null = value.empty() && native == null_value;
     rd_kafka_header_add(written.get(), name.data(), std::ssize(name), null ? nullptr : value.data(),
                         std::ssize(value));
-  }
+  };
+  core::flatten(message, names, {.key = true, .timestamp = own_time, .tombstone = true}, add);
   return written;
 }
 
@@ -55,8 +59,7 @@ void read_record(const rd_kafka_message_t& record, const core::WireNames& names,
   if (const auto time = rd_kafka_message_timestamp(&record, nullptr); time >= 0) {
     message.timestamp = Timestamp(Duration(time));
   }
-  read_headers(record, message.headers);
-  core::lift(message, names, {.key = true, .tombstone = true});
+  read_headers(record, names, message);
   if (message.id.empty()) {
     message.id = std::string(rd_kafka_topic_name(record.rkt)) + '-' +
                  std::to_string(record.partition) + '-' + std::to_string(record.offset);
@@ -66,10 +69,7 @@ void read_record(const rd_kafka_message_t& record, const core::WireNames& names,
 ErrorHandle write_record(const Client& producer, rd_kafka_topic_t* topic, const Envelope& message,
                          const core::WireNames& names, void* tag) {
   const bool own_time = message.timestamp && is_fresh(*message.timestamp);
-  auto* headers =
-      write_headers(
-          core::flatten(message, names, {.key = true, .timestamp = own_time, .tombstone = true}))
-          .release();
+  auto* headers = write_headers(message, names, own_time).release();
   // librdkafka only reads these, as it is told to copy them.
   auto* key = message.key ? const_cast<char*>(message.key->data()) : nullptr;
   auto* body = message.tombstone ? nullptr : const_cast<char*>(message.body.data());
