@@ -166,24 +166,25 @@ bool Member::assign(Rebalance& rebalance) {
   return true;
 }
 
-bool Member::revoke(Rebalance& rebalance) {
-  const auto is_going = [&](const auto& each) { return lists(rebalance.partitions, each->id()); };
+void Member::begin_revoking(Rebalance& rebalance) {
+  rebalance.handlers_by = now() + context_.options.revoke_timeout;
   fenced_ = fenced_ || rebalance.lost;
-  if (!rebalance.handlers_by) {
-    rebalance.handlers_by = now() + context_.options.revoke_timeout;
-    std::vector<std::uint64_t> epochs;
-    for (const auto& partition : partitions_) {
-      if (!is_going(partition)) continue;
-      partition->stop();
-      epochs.push_back(partition->epoch());
-    }
-    if (epochs.size() == partitions_.size()) {
-      assigned_ = false;
-      cause_ = rebalance.lost ? "the group dropped this member" : "the group is rebalancing";
-    }
-    context_.recall(epochs);
+  std::vector<std::uint64_t> epochs;
+  for (const auto& partition : partitions_) {
+    if (!lists(rebalance.partitions, partition->id())) continue;
+    partition->stop();
+    epochs.push_back(partition->epoch());
   }
+  if (epochs.size() == partitions_.size()) {
+    assigned_ = false;
+    cause_ = rebalance.lost ? "the group dropped this member" : "the group is rebalancing";
+  }
+  context_.recall(epochs);
+}
 
+bool Member::revoke(Rebalance& rebalance) {
+  if (!rebalance.handlers_by) begin_revoking(rebalance);
+  const auto is_going = [&](const auto& each) { return lists(rebalance.partitions, each->id()); };
   if (!fenced_ && stage_ < Stage::leaving) {
     const bool running = std::ranges::any_of(
         partitions_, [&](const auto& each) { return is_going(each) && each->held() > 0; });

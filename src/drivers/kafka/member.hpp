@@ -71,6 +71,7 @@ class Member {
   bool assign(Rebalance& rebalance);
   bool revoke(Rebalance& rebalance);
 
+  void begin_revoking(Rebalance& rebalance);
   void answer(const Rebalance& rebalance);
   void restart_rewound();
   void probe();

@@ -34,8 +34,8 @@ RecordHeaders write_headers(const Envelope& message, const core::WireNames& name
   constexpr std::size_t usual_fields = 4;
   RecordHeaders written(rd_kafka_headers_new(usual_fields + message.headers.size()));
   const auto add = [&](std::string_view name, std::string_view value, std::string_view native) {
-    const bool null = value.empty() && native == null_value;
-    rd_kafka_header_add(written.get(), name.data(), std::ssize(name), null ? nullptr : value.data(),
+    const char* data = value.empty() && native == null_value ? nullptr : value.data();
+    rd_kafka_header_add(written.get(), name.data(), static_cast<ssize_t>(name.size()), data,
                         std::ssize(value));
   };
   core::flatten(message, names, {.key = true, .timestamp = own_time, .tombstone = true}, add);
