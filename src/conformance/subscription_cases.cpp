@@ -47,6 +47,7 @@ void delivers_nothing_until_told_to_fetch(Trial& trial) {
 
 void fills_the_prefetch_window_and_never_exceeds_it(Trial& trial) {
   trial.consumer.prefetch = 3;
+  trial.ignore_partitions();  // In partition order, a driver may keep places for idle partitions.
   const auto sent = messages("m", 10);
   trial.publish(sent);
   Probe probe{trial};
