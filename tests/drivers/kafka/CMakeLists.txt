@@ -1,21 +1,36 @@
-if(NOT TARGET ferry::kafka)
+if(NOT TARGET ferry::kafka OR NOT TARGET ferry_cli)
   return()
 endif()
 
-ferry_add_test(kafka_decisions SANITIZE
+ferry_add_test(kafka_decisions
   SOURCES offsets_test.cpp settings_test.cpp window_test.cpp LIBRARIES ferry::kafka)
+
+add_library(ferry_kafka_rig STATIC cluster.cpp)
+ferry_configure_target(ferry_kafka_rig)
+target_include_directories(ferry_kafka_rig PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(ferry_kafka_rig
+  PUBLIC ferry::kafka ferry::conformance ferry_rig PkgConfig::ferry_kafka)
+
+# Not SANITIZE: librdkafka starts C11 threads, which TSan does not know of and crashes in.
+set(shards 4)
+ferry_add_test(kafka BROKERS kafka SHARDS ${shards} TIMEOUT 600
+  SOURCES conformance_test.cpp groups_test.cpp records_test.cpp LIBRARIES ferry_kafka_rig)
+set_source_files_properties(records_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS FERRY_TOOL="$<TARGET_FILE:ferry_cli>")
+add_dependencies(test_kafka ferry_cli)
 
 add_executable(kafka_worker worker.cpp)
 ferry_configure_target(kafka_worker)
 target_link_libraries(kafka_worker PRIVATE ferry::ferry)
 
-ferry_add_test(kafka BROKERS kafka TIMEOUT 900
-  SOURCES cluster.cpp conformance_test.cpp faults_test.cpp groups_test.cpp records_test.cpp
-  LIBRARIES ferry::conformance ferry_ledger PkgConfig::ferry_kafka)
-target_compile_definitions(test_kafka PRIVATE KAFKA_WORKER="$<TARGET_FILE:kafka_worker>")
-add_dependencies(test_kafka kafka_worker)
+ferry_add_test(kafka_faults BROKERS kafka TIMEOUT 600
+  SOURCES faults_test.cpp LIBRARIES ferry_kafka_rig ferry_ledger)
+target_compile_definitions(test_kafka_faults PRIVATE KAFKA_WORKER="$<TARGET_FILE:kafka_worker>")
+add_dependencies(test_kafka_faults kafka_worker)
 
-add_test(NAME kafka_current_rdkafka
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with_current_rdkafka.sh $<TARGET_FILE:test_kafka>)
-set_tests_properties(kafka_current_rdkafka PROPERTIES
-  LABELS kafka RESOURCE_LOCK kafka TIMEOUT 900 SKIP_RETURN_CODE 77)
+# Both again, with the current librdkafka.
+set(current ${CMAKE_CURRENT_SOURCE_DIR}/with_current_rdkafka.sh)
+add_test(NAME kafka_current COMMAND ${current} $<TARGET_FILE:test_kafka> ${shards})
+add_test(NAME kafka_faults_current COMMAND ${current} $<TARGET_FILE:test_kafka_faults> 1)
+set_tests_properties(kafka_current kafka_faults_current PROPERTIES
+  LABELS kafka RESOURCE_LOCK kafka TIMEOUT 600 SKIP_RETURN_CODE 77)

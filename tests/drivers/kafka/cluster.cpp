@@ -195,6 +195,13 @@ Commit Cluster::committed(const std::string& topic, std::int32_t partition) cons
   return commit_of(entry).value_or(Commit{.offset = -1});
 }
 
+void Cluster::commit(const std::string& topic, std::int64_t offset) const {
+  const auto consumer = client(RD_KAFKA_CONSUMER, {{"group.id", "ferry." + topic}});
+  const auto list = new_partition_list();
+  add_partition(list, topic, 0, offset);
+  check(persist(now() + patience, [&] { return rd_kafka_commit(consumer.get(), list.get(), 0); }));
+}
+
 void Cluster::cut_links() const {
   const int port = std::stoi(address().substr(address().rfind(':') + 1));
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {

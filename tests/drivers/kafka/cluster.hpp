@@ -54,6 +54,8 @@ class Cluster {
   [[nodiscard]] std::vector<RawRecord> read(const std::string& topic) const;
   /// What the topic's default group has stored. The offset is -1 if nothing.
   [[nodiscard]] Commit committed(const std::string& topic, std::int32_t partition = 0) const;
+  /// Stores an offset of partition 0 for the topic's default group, which must have no members.
+  void commit(const std::string& topic, std::int64_t offset) const;
 
   /// Shuts this process's sockets to the broker, since Kafka clients go round a proxy.
   void cut_links() const;

@@ -182,6 +182,16 @@ TEST_F(KafkaCommits, PassWhatCompactionRemoved) {
   await_commit(end);
 }
 
+TEST_F(KafkaCommits, OneBeyondTheEndOfTheLogSkipsNothing) {
+  use("partitions=1");
+  const auto sent = messages("m", 3);
+  trial.publish(sent);
+  cluster->commit(trial.queue, 100);  // As after the log was truncated or made anew.
+  Service service{trial};
+  await_commit(3);
+  EXPECT_EQ(ids_of(service.finish()), ids_of(sent));
+}
+
 TEST_F(KafkaRetries, ADueRetryPassesThousandsThatWait) {
   use("partitions=1");
   trial.consumer.ordering = Ordering::none;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
 
 #include <ferry/ferry.hpp>
 
@@ -102,6 +103,22 @@ TEST_F(KafkaRecords, NullsEmptiesRepeatsAndBytesSurviveRetryDeadLetterAndRepubli
   };
   expect_to_end_with_sent(trial.queue + ".dlq");
   expect_to_end_with_sent(trial.queue);
+}
+
+TEST_F(KafkaRecords, TheToolListsADeadLetterOfAnyBytesAsValidJson) {
+  const Service service{trial, fail};
+  cluster->write(trial.queue,
+                 {{.key = "k", .headers = {{"via", "\xfe"}, {"null", {}}, {"via", "a"}}}});
+  trial.await_dead_letters(1);
+
+  const auto listed = rig::run(
+      {FERRY_TOOL, "dlq", "list", trial.queue, "--json", "--url", cluster->broker().url()});
+  ASSERT_EQ(listed.status, 0) << listed.err;
+  const auto letter = nlohmann::json::parse(listed.out);
+  EXPECT_EQ(letter.at("key"), "k");
+  EXPECT_TRUE(letter.at("body").is_null());
+  EXPECT_THAT(letter.at("headers_base64").dump(),
+              HasSubstr(R"(["dmlh","/g=="],["bnVsbA==",""],["dmlh","YQ=="])"));
 }
 
 TEST_F(KafkaRecords, ATypedHandlerTellsNullFromEmpty) {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs a command with the current librdkafka in place of Debian's, or exits 77 if there is none.
+# with_current_rdkafka.sh PROGRAM SHARDS: runs a test program in that many processes, with the
+# current librdkafka in place of Debian's. Exits 77 if there is none.
 set -euo pipefail
 
 if [[ ! -v FERRY_TEST_CURRENT_RDKAFKA_DIR ]]; then
@@ -7,5 +8,8 @@ if [[ ! -v FERRY_TEST_CURRENT_RDKAFKA_DIR ]]; then
   exit 77
 fi
 # The loader only warns of a missing library, and the tests would then pass on the old one.
-library=$(realpath --canonicalize-existing "$FERRY_TEST_CURRENT_RDKAFKA_DIR/librdkafka.so.1")
-LD_PRELOAD=$library exec "$@"
+# It needs a newer OpenSSL than Debian's, which the program would otherwise have loaded first.
+libraries=$(realpath --canonicalize-existing \
+  "$FERRY_TEST_CURRENT_RDKAFKA_DIR"/{librdkafka.so.1,libssl.so.3,libcrypto.so.3} | paste -sd:)
+seq 0 $(($2 - 1)) |
+  xargs -P 0 -I {} env LD_PRELOAD="$libraries" GTEST_TOTAL_SHARDS="$2" GTEST_SHARD_INDEX={} "$1"
