@@ -9,3 +9,5 @@ target_link_libraries(ferry_net PUBLIC ferry::core PRIVATE Boost::url OpenSSL::S
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=thread")
   target_compile_options(ferry_net PRIVATE -Wno-tsan)
 endif()
+
+add_subdirectory(client)
