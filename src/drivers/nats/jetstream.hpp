@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "drivers/nats/client.hpp"
+#include "drivers/nats/layout.hpp"
+
+namespace ferry::nats {
+
+/// The streams of one queue.
+struct Topology {
+  /// Throws `ConfigError` for what NATS cannot do.
+  Topology(const Options& options, const QueueSpec& spec);
+
+  Stream work;
+  Stream delayed;
+  std::string dead_letter_queue;
+  std::optional<Stream> dead_letters;
+};
+
+struct ConsumerFacts {
+  Duration ack_wait{};
+  std::string created{};  ///< Tells a consumer from an earlier one of its name.
+  bool bounds_pending = false;
+};
+
+struct StreamCounts {
+  std::uint64_t messages = 0;
+  std::uint64_t last_sequence = 0;
+};
+
+/// How far a stream's consumer has got.
+struct Progress {
+  std::uint64_t unacked = 0;
+  std::uint64_t last_delivered = 0;
+};
+
+struct Stored {
+  std::uint64_t sequence = 0;
+  Received message{};
+};
+
+/// JetStream's management API. Each call ends in one of its two callbacks.
+class JetStream {
+ public:
+  template <typename Result>
+  using Then = std::function<void(Result)>;
+
+  JetStream(Client& client, Logger logger, bool may_create)
+      : client_(&client), logger_(std::move(logger)), may_create_(may_create) {}
+
+  /// These create what is missing, and refuse what would lose or strand messages.
+  void ensure(const Stream& stream, net::Task then, const net::OnFault& fail) const;
+  /// Gives the facts of the work stream's consumer.
+  void ensure(const Topology& topology, Then<ConsumerFacts> then, const net::OnFault& fail) const;
+
+  /// What does not exist counts as empty.
+  void count(const Stream& stream, Then<StreamCounts> then, const net::OnFault& fail) const;
+  void progress(const Stream& stream, Then<Progress> then, const net::OnFault& fail) const;
+
+  /// The first message from `sequence` on, which stays where it is.
+  void peek(const Stream& stream, std::uint64_t sequence, Then<std::optional<Stored>> then,
+            const net::OnFault& fail) const;
+
+ private:
+  void ensure_consumer(const Stream& stream, Duration ack_wait, Then<ConsumerFacts> then,
+                       const net::OnFault& fail) const;
+
+  Client* client_;
+  Logger logger_;
+  bool may_create_;
+};
+
+/// The subject of an operation on a stream's consumer, such as "INFO".
+std::string consumer_api(std::string_view operation, const Stream& stream);
+
+/// Reads the reply to a publish.
+PublishResult publish_result(const Answer& answer);
+
+}  // namespace ferry::nats

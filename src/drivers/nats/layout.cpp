@@ -1,0 +1,222 @@
+#include "drivers/nats/layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <utility>
+
+#include <boost/algorithm/hex.hpp>
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include <ferry/error.hpp>
+#include <ferry/log.hpp>
+
+#include "core/text.hpp"
+
+namespace ferry::nats {
+namespace {
+
+using namespace std::string_view_literals;
+
+// An encoded word of RFC 2047, which mail libraries can read.
+constexpr std::string_view word_start = "=?unknown-8bit?Q?";
+constexpr std::string_view word_end = "?=";
+constexpr std::string_view blanks = " \t";
+
+bool is_plain(char byte) {
+  return (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z') ||
+         (byte >= '0' && byte <= '9') || byte == '-';
+}
+
+void append_escaped(std::string& text, char byte) {
+  text += '=';
+  boost::algorithm::hex(&byte, &byte + 1, std::back_inserter(text));
+}
+
+Stream stream(std::string_view prefix, char kind, std::string_view queue) {
+  std::string escaped;
+  for (std::size_t index = 0; index < queue.size(); ++index) {
+    const char byte = queue[index];
+    // A subject has no empty parts.
+    const bool separates =
+        byte == '.' && index > 0 && index + 1 < queue.size() && escaped.back() != '.';
+    if (is_plain(byte) || byte == '_' || separates) {
+      escaped += byte;
+    } else {
+      append_escaped(escaped, byte);
+    }
+  }
+  // The server names a folder after the stream.
+  if (escaped.size() > 200) {
+    throw ConfigError("the queue " + core::quote(queue) +
+                      " has too long a name for NATS: 200 bytes, in which each escape counts as 3");
+  }
+  auto subject = std::string(prefix) + '.' + kind + '.' + escaped;
+  std::ranges::replace(escaped, '.', '~');
+  return {std::string(prefix) + '_' + kind + '_' + escaped, std::move(subject)};
+}
+
+std::string_view trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
+/// Removes and returns the text before `separator`, or all of it.
+std::string_view take_until(std::string_view& text, std::string_view separator) {
+  const auto taken = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(taken.size() + separator.size(), text.size()));
+  return taken;
+}
+
+bool has_control(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char byte) { return byte < ' ' && byte != '\t'; });
+}
+
+// Server 2.9 obeys these wherever they stand in a header block: in a longer name, or in a value.
+bool has_directive(std::string_view text) {
+  return std::ranges::any_of(
+      std::array{deduplication_header, "Nats-Expected-"sv, "Nats-Rollup"sv},
+      [text](std::string_view name) { return text.find(name) != std::string_view::npos; });
+}
+
+std::string disarmed(std::string_view name, const core::WireNames& names) {
+  return names.prefix + "original-" +
+         boost::algorithm::to_lower_copy(std::string(name), std::locale::classic());
+}
+
+std::string encode(const std::string& value) {
+  if (!has_control(value) && trim(value).size() == value.size() && core::is_utf8(value) &&
+      !value.starts_with(word_start) && !has_directive(value)) {
+    return value;
+  }
+  std::string word(word_start);
+  for (const char byte : value) {
+    if (byte == ' ') {
+      word += '_';
+    } else if (byte > ' ' && byte <= '~' && "=?_N"sv.find(byte) == std::string_view::npos) {
+      word += byte;
+    } else {
+      append_escaped(word, byte);
+    }
+  }
+  return word.append(word_end);
+}
+
+std::string decode(std::string_view value) {
+  if (!value.starts_with(word_start)) return std::string(value);
+  auto rest = value.substr(word_start.size());
+  if (!rest.ends_with(word_end)) return std::string(value);
+  rest.remove_suffix(word_end.size());
+
+  std::string bytes;
+  try {
+    for (std::size_t index = 0; index < rest.size(); ++index) {
+      if (rest[index] != '=') {
+        bytes += rest[index] == '_' ? ' ' : rest[index];
+        continue;
+      }
+      const auto digits = rest.substr(index + 1, 2);
+      boost::algorithm::unhex(digits.begin(), digits.end(), std::back_inserter(bytes));
+      index += 2;
+    }
+  } catch (const boost::algorithm::hex_decode_error&) {
+    return std::string(value);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+bool is_prefix(std::string_view prefix) {
+  return !prefix.empty() && prefix.size() <= 32 && std::ranges::all_of(prefix, is_plain);
+}
+
+Stream work_stream(std::string_view prefix, std::string_view queue) {
+  return stream(prefix, 'q', queue);
+}
+
+Stream delay_stream(std::string_view prefix, std::string_view queue) {
+  return stream(prefix, 'd', queue);
+}
+
+std::string dead_letter_queue(const QueueSpec& spec) {
+  if (!spec.dead_letters.enabled) return {};
+  return spec.dead_letters.queue.empty() ? spec.queue + ".dlq" : spec.dead_letters.queue;
+}
+
+std::optional<Origin> Origin::of(std::string_view subject) {
+  if (!subject.starts_with("$JS.ACK.")) return std::nullopt;
+  // The longer form has a domain and an account before the stream and the consumer.
+  const int skipped = std::ranges::count(subject, '.') > 8 ? 6 : 4;
+  for (int part = 0; part < skipped; ++part) take_until(subject, ".");
+  std::array<std::int64_t, 4> numbers{};
+  for (auto& number : numbers) {
+    const auto parsed = core::parse_integer(take_until(subject, "."));
+    if (!parsed) return std::nullopt;
+    number = *parsed;
+  }
+  return Origin{static_cast<std::uint32_t>(numbers[0]), static_cast<std::uint64_t>(numbers[1]),
+                numbers[3]};
+}
+
+std::string Origin::id() const {
+  return std::to_string(stored_at) + '-' + std::to_string(sequence);
+}
+
+std::string_view status_of(std::string_view block) {
+  auto line = take_until(block, "\r\n");
+  take_until(line, " ");
+  return trim(line);
+}
+
+void for_each_header(std::string_view block,
+                     const std::function<void(std::string_view, std::string_view)>& visit) {
+  take_until(block, "\r\n");
+  while (!block.empty()) {
+    auto line = take_until(block, "\r\n");
+    const auto name = trim(take_until(line, ":"));
+    if (!name.empty()) visit(name, trim(line));
+  }
+}
+
+Headers read_headers(std::string_view block, const core::WireNames& names) {
+  Headers headers;
+  for_each_header(block, [&](std::string_view name, std::string_view value) {
+    if (name == deduplication_header && value.starts_with(delayed_id_prefix)) return;
+    // Whatever is read must be fit to write again, or its message could never be dead-lettered.
+    auto kept = has_control(name) ? printable(name) : std::string(name);
+    if (name.starts_with("Nats-") || has_directive(name)) kept = disarmed(kept, names);
+    headers.add(std::move(kept), decode(value));
+  });
+  return headers;
+}
+
+Headers write_headers(const Headers& headers) {
+  Headers written;
+  for (const auto& [name, value, _] : headers) {
+    if (name.empty() || has_control(name) || trim(name).size() != name.size() ||
+        name.find(':') != std::string::npos) {
+      throw ConfigError("NATS cannot carry a header named " + core::quote(name) +
+                        ": a name has no colon, control character or outer space");
+    }
+    if (has_directive(name) && !name.starts_with("Nats-")) {
+      throw ConfigError("NATS would take the header " + core::quote(name) + " for one of its own");
+    }
+    written.add(name, encode(value));
+  }
+  return written;
+}
+
+std::shared_ptr<Envelope> read_message(std::string_view block, std::string body,
+                                       const core::WireNames& names) {
+  auto message = std::make_shared<Envelope>();
+  message->body = std::move(body);
+  message->headers = read_headers(block, names);
+  core::lift(*message, names);
+  if (message->id.empty()) {
+    message->id = message->headers.get(disarmed(deduplication_header, names)).value_or("");
+  }
+  return message;
+}
+
+}  // namespace ferry::nats
