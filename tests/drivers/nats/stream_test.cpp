@@ -1,0 +1,176 @@
+// Streams and consumers as other clients see and change them.
+
+#include <gmock/gmock.h>
+
+#include "conformance/probe.hpp"
+#include "drivers/nats/tools.hpp"
+
+namespace ferry::nats {
+namespace {
+
+using namespace conformance;
+using namespace std::chrono_literals;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+Outcome retry_once_then_reject(const Message& message) {
+  return message.attempt() == 1 ? Outcome::retry(1100ms) : Outcome::reject("unwanted");
+}
+
+/// `kind` is "q" for the work stream, or "d" for that of delayed messages.
+void replace_consumer(Trial& trial, const std::string& kind, const std::string& settings) {
+  trial.connection();
+  const auto stream = "ferry_" + kind + '_' + trial.queue;
+  peer({"api", "CONSUMER.DELETE." + stream + ".ferry"});
+  peer({"api", "CONSUMER.DURABLE.CREATE." + stream + ".ferry",
+        R"({"stream_name": ")" + stream +
+            R"(", "config": {"durable_name": "ferry", "ack_policy": "explicit", )" + settings +
+            "}}"});
+}
+
+TEST(NatsPy, publishes_what_ferry_handles) {
+  Trial trial{at(server_url())};
+  const Service service{trial};
+  peer({"publish", "ferry.q." + trial.queue, R"({"total":3})", "empty=", "tenant=acme",
+        "x-ferry-type=order.placed", "Content-Type=application/json"});
+
+  const auto arrived = service.await_runs(1).front().message;
+  EXPECT_EQ(arrived.type, "order.placed");
+  EXPECT_EQ(arrived.content_type, "application/json");
+  EXPECT_EQ(arrived.body, R"({"total":3})");
+  EXPECT_EQ(arrived.headers, (Headers{{"empty", ""}, {"tenant", "acme"}}));
+}
+
+TEST(NatsPy, takes_what_ferry_publishes) {
+  Trial trial{at(server_url())};
+  trial.publish({.id = "o-1",
+                 .type = "order.placed",
+                 .body = "{}",
+                 .headers = {{"city", "Zürich"}, {"note", "two\nlines"}},
+                 .timestamp = Timestamp(5s)});
+  EXPECT_EQ(peer({"take", "ferry_q_" + trial.queue}),
+            "city: Zürich\nnote: =?unknown-8bit?Q?two=0Alines?=\nx-ferry-id: o-1\n"
+            "x-ferry-timestamp: 5000\nx-ferry-type: order.placed\n{}");
+  trial.await_empty();
+}
+
+TEST(NatsDeduplication, drops_no_copy_of_a_message_that_came_with_instructions) {
+  Trial trial{at(server_url())};
+  const Service service{trial, retry_once_then_reject};
+  peer({"publish", "ferry.q." + trial.queue, "once", "Nats-Msg-Id=theirs",
+        "Nats-Expected-Stream=ferry_q_" + trial.queue});
+
+  const auto letter = trial.await_dead_letters(1).front();
+  EXPECT_EQ(letter.attempts, 2);
+  EXPECT_EQ(letter.message.id, "theirs");
+  EXPECT_EQ(letter.message.headers.get("x-ferry-original-nats-msg-id"), "theirs");
+}
+
+TEST(NatsDeduplication, drops_no_dead_letter_whose_error_reads_like_an_instruction) {
+  Trial trial{at(server_url())};
+  trial.publish(messages("m", 2));
+  const Service service{trial, [](const Message&) { return Outcome::reject("Nats-Msg-Id: 7"); }};
+  EXPECT_EQ(trial.await_dead_letters(2).back().error, "Nats-Msg-Id: 7");
+}
+
+TEST(NatsDelays, more_retries_than_a_default_pending_window_do_not_stall_the_queue) {
+  Trial trial{at(server_url())};
+  trial.consumer.prefetch = 256;
+  trial.publish(messages("m", 1200));
+  const Service service{trial, [](const Message& message) {
+                          return message.id() == "fresh" ? Outcome::ack() : Outcome::retry(5min);
+                        }};
+  service.await_settled(1200);
+
+  trial.publish(message("fresh"), 100ms);
+  EXPECT_EQ(service.await_runs(1201).back().message.id, "fresh");
+  await("the count", [&] { return trial.connection().count(trial.queue).delayed == 1200U; });
+}
+
+TEST(NatsDelays, a_due_message_waits_until_its_queue_takes_it) {
+  Trial trial{at(server_url())};
+  const CapturedLog log{trial};
+  const Service service{trial};
+  update_stream(trial.queue, R"({"max_msg_size": 1})");
+  trial.publish(message("due"), 1ms);
+  await("a warning", [&] { return log.has("cannot be queued yet"); });
+
+  update_stream(trial.queue, R"({"max_msg_size": -1})");
+  EXPECT_EQ(service.await_runs(1).front().message.id, "due");
+}
+
+TEST(NatsLimits, a_full_stream_refuses_new_messages_and_keeps_the_old) {
+  Trial trial{at(server_url())};
+  trial.publish(message("first"));
+  update_stream(trial.queue, R"({"max_msgs": 1})");
+  EXPECT_THAT([&] { trial.publish(message("second")); },
+              ThrowsMessage<PublishRefused>(HasSubstr("maximum messages")));
+  EXPECT_EQ(Service{trial}.await_runs(1).front().message.id, "first");
+}
+
+TEST(NatsLimits, a_message_with_no_room_for_dead_letter_headers_stays_and_is_logged) {
+  Trial trial{at(server_url())};
+  const CapturedLog log{trial};
+  trial.publish({.id = "big", .body = std::string((std::size_t{1} << 20U) - 100, 'x')});
+  Service service{trial, [](const Message&) { return Outcome::reject(); }};
+  service.await_runs(2);
+  EXPECT_THAT(log.text(), HasSubstr("max_payload"));
+}
+
+TEST(NatsStream, is_made_again_if_it_is_deleted_under_a_consumer) {
+  Trial trial{at(server_url())};
+  const Service service{trial};
+  peer({"api", "STREAM.DELETE.ferry_q_" + trial.queue});
+  publish_patiently(trial, message("afterwards"));
+  EXPECT_EQ(service.await_runs(1).front().message.id, "afterwards");
+}
+
+TEST(NatsStream, and_its_consumer_outlive_the_worker_that_made_them) {
+  Trial trial{at(server_url() + "?lease=7s")};
+  ASSERT_EQ(refusal_to_start(trial), "");
+  EXPECT_THAT(peer({"api", "CONSUMER.INFO.ferry_q_" + trial.queue + ".ferry"}),
+              HasSubstr(R"("ack_wait":7000000000)"));
+}
+
+TEST(NatsStream, is_only_verified_if_creating_is_off) {
+  Trial trial{at(server_url() + "?create=false&prefix=shop")};
+  EXPECT_THAT(refusal_to_start(trial), HasSubstr("run ferry declare"));
+  expect_round_trip(trial);
+  EXPECT_THAT(peer({"api", "STREAM.INFO.shop_q_" + trial.queue}), HasSubstr("shop.q."));
+}
+
+TEST(NatsStream, can_be_had_for_a_name_with_wildcards_and_spaces) {
+  auto target = at(server_url());
+  target.queue_name = [](const std::string& unique) { return unique + ".*.> é/x"; };
+  Trial trial{target};
+  expect_round_trip(trial);
+}
+
+// With so long a request timeout, a close that missed its wake-up would end only at its deadline.
+TEST(NatsConsumer, never_waits_for_a_timeout_to_close_on_a_healthy_server) {
+  Trial trial{at(server_url() + "?request_timeout=1h")};
+  trial.publish(message("m"));
+  for (int round = 0; round < 150; ++round) {
+    const auto deadline = now() + patience;
+    Probe{trial}.next();
+    ASSERT_LT(now(), deadline) << "round " << round;
+  }
+}
+
+TEST(NatsSettings, that_would_lose_or_strand_messages_are_refused_at_start) {
+  Trial trial{at(server_url())};
+  replace_consumer(trial, "q", R"("max_deliver": 3)");
+  EXPECT_THAT(refusal_to_start(trial), HasSubstr("max_deliver"));
+
+  replace_consumer(trial, "d", R"("max_ack_pending": 1000)");
+  EXPECT_THAT(refusal_to_start(trial), HasSubstr("max_ack_pending"));
+
+  update_stream(trial.queue + ".dlq", R"({"max_msgs": 10, "discard": "old"})");
+  EXPECT_THAT(refusal_to_start(trial), HasSubstr("discard new"));
+
+  trial.consumer.group = "billing";
+  EXPECT_THAT(refusal_to_start(trial), HasSubstr("no groups"));
+}
+
+}  // namespace
+}  // namespace ferry::nats

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "conformance/service.hpp"
+
+// What the tests of Redis and NATS add to the conformance suite's own tools.
+
+namespace ferry::conformance {
+
+/// Keeps the warnings and errors of all that a trial starts from now on.
+class CapturedLog {
+ public:
+  explicit CapturedLog(Trial& trial);
+
+  [[nodiscard]] std::string text() const;
+  [[nodiscard]] bool has(std::string_view part) const {
+    return text().find(part) != std::string::npos;
+  }
+
+ private:
+  std::shared_ptr<spdlog::sinks::sink> sink_;
+};
+
+void await_state(const Service& service, ConsumerState state);
+
+/// Publishes until the broker confirms, as a producer does while its link recovers.
+void publish_patiently(Trial& trial, const Envelope& envelope);
+
+/// Requires that a new message gets through to a new consumer.
+void expect_round_trip(Trial& trial);
+
+/// Why a consumer cannot start. Empty if it can; any error but a `ConfigError` is thrown.
+std::string refusal_to_start(Trial& trial);
+
+}  // namespace ferry::conformance
