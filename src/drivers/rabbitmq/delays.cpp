@@ -1,0 +1,78 @@
+#include "drivers/rabbitmq/delays.hpp"
+
+#include <array>
+#include <bit>
+#include <iterator>
+
+#include <boost/algorithm/hex.hpp>
+#include <openssl/sha.h>
+
+namespace ferry::rabbitmq {
+namespace {
+
+using Kind = Declaration::Kind;
+using Need = Declaration::Need;
+
+/// Stands for a queue in a routing key. Its name may be too long, or hold dots and wildcards.
+std::string word_for(const std::string& queue) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(queue.data()), queue.size(), digest.data());
+  std::string word;
+  boost::algorithm::hex_lower(digest.begin(), digest.begin() + 16, std::back_inserter(word));
+  return word;
+}
+
+/// Matches the routing keys that have `digit` for `level`.
+std::string pattern(int level, char digit) {
+  std::string words;
+  for (int above = DelayLevels::count - 1; above > level; --above) words += "*.";
+  return words + digit + ".#";
+}
+
+}  // namespace
+
+int DelayLevels::needed_for(Duration delay) {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(delay.count())));
+}
+
+std::string DelayLevels::routing_key(Duration delay, const std::string& queue) {
+  std::string key;
+  for (int bit = count - 1; bit >= 0; --bit) key += (delay.count() >> bit & 1) != 0 ? "1." : "0.";
+  return key + word_for(queue);
+}
+
+void DelayLevels::add_levels(Plan& plan, int first, int end) const {
+  if (first == 0 && end > 0) {
+    // The broker retries a dead letter that no queue takes, and a few of those would stop a level.
+    plan.push_back({Kind::exchange, Need::exact, unroutable(), {}, "fanout"});
+    plan.push_back({Kind::queue, Need::any, unroutable(), plain_queue(QueueType::quorum)});
+    plan.push_back({Kind::queue_binding, Need::exact, unroutable(), {}, "", unroutable()});
+    plan.push_back(due_exchange(Need::exact));
+  }
+  for (int number = first; number < end; ++number) {
+    const std::string name = level(number);
+    const std::string below = number == 0 ? due() : level(number - 1);
+    const Duration wait{std::int64_t{1} << number};
+    plan.push_back({Kind::exchange, Need::exact, name, {}, "topic"});
+    plan.push_back({Kind::queue, Need::exact, name, delay_queue(wait, below)});
+    plan.push_back({Kind::queue_binding, Need::exact, name, {}, "", name, pattern(number, '1')});
+    plan.push_back(
+        {Kind::exchange_binding, Need::exact, below, {}, "", name, pattern(number, '0')});
+  }
+}
+
+void DelayLevels::add_exit(Plan& plan, const std::string& queue, Need need) const {
+  plan.push_back(due_exchange(need));
+  // A binding to a queue that is missing fails, so this verifies the queue too.
+  plan.push_back({Kind::queue_binding, need, queue, {}, "", due(), "#." + word_for(queue)});
+}
+
+std::string DelayLevels::level(int number) const {
+  return prefix_ + '.' + std::to_string(number);
+}
+
+Declaration DelayLevels::due_exchange(Need need) const {
+  return {Kind::exchange, need, due(), {{"alternate-exchange", unroutable()}}, "topic"};
+}
+
+}  // namespace ferry::rabbitmq

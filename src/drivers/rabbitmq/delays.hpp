@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "drivers/rabbitmq/topology.hpp"
+
+namespace ferry::rabbitmq {
+
+/// Stores any delay with no plug-in. A message expires only at the head of its queue, so each queue
+/// has one delay: level n holds for 2^n ms. The routing key spells the delay in binary, and the
+/// message falls from level to level, waiting in those whose bit is set.
+class DelayLevels {
+ public:
+  static constexpr int count = 32;
+  static constexpr Duration longest{(std::int64_t{1} << count) - 1};
+
+  explicit DelayLevels(const Options& options) : prefix_(options.delay_prefix) {}
+
+  /// How many of the lowest levels a delay passes.
+  static int needed_for(Duration delay);
+  [[nodiscard]] std::string entrance(Duration delay) const { return level(needed_for(delay) - 1); }
+  static std::string routing_key(Duration delay, const std::string& queue);
+
+  /// Adds the levels from `first` up to but not including `end`. The lower ones must exist.
+  void add_levels(Plan& plan, int first, int end) const;
+  /// Adds the way from the lowest level to `queue`.
+  void add_exit(Plan& plan, const std::string& queue, Declaration::Need need) const;
+
+ private:
+  [[nodiscard]] std::string level(int number) const;
+  [[nodiscard]] std::string due() const { return prefix_ + ".due"; }
+  [[nodiscard]] std::string unroutable() const { return prefix_ + ".unroutable"; }
+  [[nodiscard]] Declaration due_exchange(Declaration::Need need) const;
+
+  std::string prefix_;
+};
+
+}  // namespace ferry::rabbitmq

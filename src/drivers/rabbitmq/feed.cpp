@@ -1,0 +1,303 @@
+#include "drivers/rabbitmq/feed.hpp"
+
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "drivers/rabbitmq/fields.hpp"
+
+namespace ferry::rabbitmq {
+
+Feed::Feed(Runtime& runtime, const QueueSpec& spec, Layout layout, Receiver& receiver)
+    : runtime_(runtime),
+      layout_(std::move(layout)),
+      window_(spec.prefetch),
+      ordered_(spec.ordering == Ordering::key),
+      receiver_(&receiver),
+      pacer_(runtime.options) {}
+
+SubscriptionInfo Feed::info() const {
+  return {.dead_letter_queue = layout_.dead_letter_queue, .release_by_copy = release_by_copy_};
+}
+
+// Attaching and detaching.
+
+void Feed::start(Deadline deadline, Started started) {
+  started_ = std::move(started);
+  timer_.emplace(runtime_.loop);
+  attach(deadline);
+}
+
+void Feed::attach(Deadline deadline) {
+  declarer_.emplace(
+      runtime_.consuming, layout_.plan, deadline, [this, deadline](const Findings& findings) {
+        declarer_.reset();
+        if (findings.fault) return on_closed(*findings.fault);
+        learn(findings);
+        Channel::Listener& listener = *this;
+        channel_.emplace(runtime_.consuming, listener);
+        timer_->start(deadline, [this] { on_closed({runtime_.consuming.trouble()}); });
+      });
+}
+
+void Feed::learn(const Findings& findings) {
+  const Options& options = runtime_.options;
+  const auto match = [&](const std::string& queue) { return findings.queues.at(queue).match; };
+  const bool said_classic = !options.declare && layout_.consumer.queue_type == QueueType::classic;
+  const bool unknown =
+      match(layout_.queue) == Match::unknown && !options.no_delivery_limit && !said_classic;
+  if (unknown && !release_by_copy_) {
+    runtime_.logger.warn(
+        "cannot tell whether the queue has a delivery limit, so messages are released by copy; "
+        "lift the limit by a policy, then set no_delivery_limit",
+        {{"queue", layout_.queue}});
+  }
+  if (started_ && options.declare && match(layout_.queue) != Match::as_declared) {
+    runtime_.logger.warn("the queue exists with other arguments, and is used as it is",
+                         {{"queue", layout_.queue}});
+  }
+  release_by_copy_ = unknown || layout_.limits_deliveries;
+
+  // One with other arguments might cut a delay short, so the levels take its place.
+  delay_queues_ = layout_.delay_queues;
+  std::erase_if(delay_queues_, [&](const auto& entry) {
+    return options.declare && match(entry.second) != Match::as_declared;
+  });
+}
+
+void Feed::on_open() {
+  channel_->send(AMQP_BASIC_QOS_METHOD,
+                 amqp_basic_qos_t{0, static_cast<std::uint16_t>(window_), 0});
+}
+
+void Feed::on_method(const Method& method) {
+  if (receiver_ == nullptr) {
+    if (method.id == AMQP_QUEUE_DECLARE_OK_METHOD) channel_->close();
+    return;
+  }
+  switch (method.id) {
+    case AMQP_BASIC_QOS_OK_METHOD:
+      timer_->cancel();
+      now_.consuming = Consuming::off;
+      break;
+    case AMQP_BASIC_CONSUME_OK_METHOD:
+      now_.consumer_tag = view(method.as<amqp_basic_consume_ok_t>().consumer_tag);
+      now_.consuming = Consuming::on;
+      break;
+    case AMQP_BASIC_CANCEL_OK_METHOD:
+      now_.consuming = Consuming::off;
+      break;
+    case AMQP_BASIC_CANCEL_METHOD:
+      return on_closed({"RabbitMQ cancelled the consumer, as it does when the queue is deleted"});
+    default:
+      return;
+  }
+  steer();
+  if (now_.consuming != Consuming::starting) report(Link::up);
+  if (started_) std::exchange(started_, nullptr)(std::nullopt);
+}
+
+void Feed::on_closed(const Fault& given) {
+  const Fault fault = given;  // It may be part of what is detached.
+  const bool held_any = now_.handed_over > 0;
+  detach();
+  if (closed_) {
+    timer_.reset();
+    return std::exchange(closed_, nullptr)();
+  }
+  if (started_) return std::exchange(started_, nullptr)(fault);
+
+  const bool given_up = runtime_.consuming.given_up();
+  report(given_up ? Link::failed : Link::down, fault.text);
+  if (held_any) receiver_->recall([](Token) { return true; });
+  if (given_up) return;
+  timer_->start(pacer_.next_pause(),
+                [this] { attach(Deadline::clock::now() + runtime_.options.reply_timeout); });
+}
+
+void Feed::detach() {
+  timer_->cancel();
+  declarer_.reset();
+  channel_.reset();
+  now_ = {};
+  ++epoch_;
+}
+
+void Feed::report(Link link, const std::string& cause) {
+  if (link == link_ && cause == cause_) return;
+  if (link == Link::up) pacer_.note_up();
+  link_ = link;
+  cause_ = cause;
+  receiver_->link_changed(link, cause);
+}
+
+void Feed::close(Deadline deadline, std::function<void()> closed) {
+  receiver_ = nullptr;
+  closed_ = std::move(closed);
+  declarer_.reset();
+  if (now_.consuming == Consuming::not_ready) return on_closed({});
+  timer_->start(deadline, [this] { on_closed({}); });
+  // A channel that closes drops the acks that it has not yet passed to a quorum queue. A question
+  // to the queue gives them time to get there.
+  channel_->send(AMQP_QUEUE_DECLARE_METHOD,
+                 amqp_queue_declare_t{0, borrow(layout_.queue), /*passive=*/1, 0, 0, 0, 0, {}});
+}
+
+// Receiving.
+
+void Feed::set_fetching(bool fetching) {
+  if (receiver_ == nullptr) return;
+  fetching_ = fetching;
+  if (fetching) {
+    for (const std::uint64_t tag : std::exchange(now_.kept_in_place, {})) release(tag);
+  }
+  hand_over();
+}
+
+// An ordered consumer is never cancelled: another would take over while this one still holds
+// earlier messages. Its full window stops the broker instead.
+void Feed::steer() {
+  if (now_.consuming == Consuming::off && fetching_ && now_.arrived.empty()) return consume();
+  if (now_.consuming != Consuming::on || fetching_ || ordered_) return;
+  channel_->send(AMQP_BASIC_CANCEL_METHOD, amqp_basic_cancel_t{borrow(now_.consumer_tag), 0});
+  now_.consuming = Consuming::stopping;
+}
+
+void Feed::consume() {
+  const ConsumerOptions& consumer = layout_.consumer;
+  // A quorum queue would take a repeated tag for the consumer that it has cancelled.
+  std::string tag = consumer.tag;
+  if (++now_.consumers_started > 1 && !tag.empty()) {
+    const std::string suffix = '.' + std::to_string(now_.consumers_started);
+    tag = std::string(core::truncate(tag, max_short_string - suffix.size())) + suffix;
+  }
+  Table arguments(consumer.arguments);
+  channel_->send(AMQP_BASIC_CONSUME_METHOD,
+                 amqp_basic_consume_t{0, borrow(layout_.queue), borrow(tag), 0, 0,
+                                      consumer.exclusive ? 1 : 0, 0, arguments.get()});
+  now_.consuming = Consuming::starting;
+}
+
+void Feed::on_content(Content& content) {
+  if (receiver_ == nullptr) return;
+  auto [message, redeliveries] = runtime_.format->read(content, layout_.queue, pool_);
+  // One made from the content would be the same for two messages that merely look alike.
+  if (message.id.empty()) message.id = core::new_id();
+  if (message.type.empty() && *layout_.consumer.type_from_routing_key) {
+    message.type = properties(message)->routing_key;
+  }
+  now_.unacked.add(content.tag);
+  now_.arrived.push_back({.message = std::make_shared<const Envelope>(std::move(message)),
+                          .token = {content.tag, epoch_},
+                          .redeliveries = redeliveries});
+  hand_over_soon();
+}
+
+/// Lets all that one read from the socket brought go over together.
+void Feed::hand_over_soon() {
+  if (std::exchange(hand_over_posted_, true)) return;
+  runtime_.loop.post([self = shared_from_this()] {
+    self->hand_over_posted_ = false;
+    self->hand_over();
+  });
+}
+
+void Feed::hand_over() {
+  if (receiver_ == nullptr) return;
+  if (!results_.empty()) receiver_->settled(results_);
+  results_.clear();
+
+  // The broker gives a resumed consumer a whole window, whatever the last one still holds.
+  const std::size_t room = fetching_ || !ordered_ ? window_ - now_.handed_over : 0;
+  const auto ready = std::span(now_.arrived).first(std::min(room, now_.arrived.size()));
+  if (!ready.empty()) {
+    now_.handed_over += ready.size();
+    receiver_->deliver(ready);
+    now_.arrived.erase(now_.arrived.begin(), now_.arrived.begin() + std::ssize(ready));
+  }
+  steer();
+}
+
+// Settling.
+
+void Feed::settle(const std::vector<Step>& steps) {
+  if (receiver_ == nullptr) return;
+  std::vector<std::uint64_t> acked;
+  std::vector<Publication> copies;
+  std::vector<std::uint64_t> copy_tickets;
+  for (const Step& step : steps) {
+    const std::uint64_t tag = step.token.id;
+    if (step.token.epoch != epoch_ || !now_.unacked.holds(tag)) {
+      results_.push_back({step.ticket, StepStatus::stale});
+      continue;
+    }
+    if (step.action == Action::copy_to_retry || step.action == Action::copy_to_dead_letter) {
+      copies.push_back(copy_for(step));
+      copy_tickets.push_back(step.ticket);
+      continue;
+    }
+    if (step.action == Action::ack) {
+      acked.push_back(tag);
+    } else if (step.action == Action::reject) {
+      now_.unacked.remove(tag);
+      channel_->send(AMQP_BASIC_REJECT_METHOD, amqp_basic_reject_t{tag, /*requeue=*/0});
+    } else {
+      release(tag);
+    }
+    --now_.handed_over;
+    results_.push_back({step.ticket, StepStatus::done});
+  }
+  for (const auto [tag, multiple] : now_.unacked.ack(std::move(acked))) {
+    channel_->send(AMQP_BASIC_ACK_METHOD, amqp_basic_ack_t{tag, multiple ? 1 : 0});
+  }
+  if (!copies.empty()) publish_copies(std::move(copies), std::move(copy_tickets));
+  hand_over();
+}
+
+// A quorum queue puts a nacked message at its back, but those of a closed channel at its front.
+void Feed::release(std::uint64_t tag) {
+  if (ordered_ && !fetching_) return now_.kept_in_place.push_back(tag);
+  now_.unacked.remove(tag);
+  channel_->send(AMQP_BASIC_NACK_METHOD, amqp_basic_nack_t{tag, 0, /*requeue=*/1});
+}
+
+Publication Feed::copy_for(const Step& step) const {
+  const MessageFormat& format = *runtime_.format;
+  if (step.action == Action::copy_to_dead_letter) {
+    return format.copy(step.copy, layout_.dead_letter_queue, {});
+  }
+  const auto own = delay_queues_.find(step.delay);
+  if (own == delay_queues_.end()) return format.copy(step.copy, layout_.queue, step.delay);
+  return format.copy_to_delay_queue(step.copy, own->second, step.delay);
+}
+
+void Feed::publish_copies(std::vector<Publication> copies, std::vector<std::uint64_t> tickets) {
+  auto done = [self = shared_from_this(),
+               tickets = std::move(tickets)](std::vector<PublishResult> results) {
+    if (self->receiver_ == nullptr) return;
+    for (std::size_t n = 0; n < results.size(); ++n) {
+      const bool stored = results[n].status == PublishStatus::confirmed;
+      self->results_.push_back({tickets[n], stored ? StepStatus::done : StepStatus::failed,
+                                std::move(results[n].error)});
+      if (results[n].status == PublishStatus::refused) self->mend_queues();
+    }
+    self->hand_over_soon();
+  };
+  runtime_.publisher.publish(
+      std::move(copies), Deadline::clock::now() + runtime_.options.reply_timeout, std::move(done));
+}
+
+/// A copy is refused if its queue has been deleted.
+void Feed::mend_queues() {
+  if (declarer_ || now_.consuming == Consuming::not_ready || !runtime_.options.declare) return;
+  declarer_.emplace(runtime_.consuming, layout_.plan,
+                    Deadline::clock::now() + runtime_.options.reply_timeout,
+                    [this](const Findings& findings) {
+                      declarer_.reset();
+                      if (!findings.fault) learn(findings);
+                    });
+}
+
+}  // namespace ferry::rabbitmq
