@@ -18,6 +18,7 @@ ssl_options.fail_if_no_peer_cert = false
 ssl_cert_login_from = common_name
 auth_mechanisms.1 = PLAIN
 auth_mechanisms.2 = EXTERNAL
+max_message_size = 16777216
 EOF
 }
 

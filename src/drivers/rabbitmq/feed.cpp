@@ -4,7 +4,6 @@
 #include <span>
 #include <utility>
 
-#include "core/random.hpp"
 #include "core/text.hpp"
 #include "drivers/rabbitmq/fields.hpp"
 
@@ -183,8 +182,6 @@ void Feed::consume() {
 void Feed::on_content(Content& content) {
   if (receiver_ == nullptr) return;
   auto [message, redeliveries] = runtime_.format->read(content, layout_.queue, pool_);
-  // One made from the content would be the same for two messages that merely look alike.
-  if (message.id.empty()) message.id = core::new_id();
   if (message.type.empty() && *layout_.consumer.type_from_routing_key) {
     message.type = properties(message)->routing_key;
   }

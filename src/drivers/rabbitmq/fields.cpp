@@ -1,5 +1,6 @@
 #include "drivers/rabbitmq/fields.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -141,6 +142,15 @@ void Table::add_header(std::string_view name, const Headers::Entry& header) {
                      table.num_entries == 1;
   if (typed) return add(name, table.entries->value, header.native.size());
   add_text(name, header.value);
+}
+
+std::optional<std::string_view> Table::repeated_name() const {
+  const auto name_of = [](const amqp_table_entry_t& entry) { return view(entry.key); };
+  for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+    const std::string_view name = name_of(*entry);
+    if (std::ranges::find(entries_.begin(), entry, name, name_of) != entry) return name;
+  }
+  return std::nullopt;
 }
 
 Headers::Entry to_header(const amqp_table_entry_t& entry, std::size_t size_bound) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -23,6 +24,7 @@ class Table {
   void add_header(std::string_view name, const Headers::Entry& header);
 
   amqp_table_t get() { return {static_cast<int>(entries_.size()), entries_.data()}; }
+  [[nodiscard]] std::optional<std::string_view> repeated_name() const;
   /// No less than its size when encoded.
   [[nodiscard]] std::size_t size_bound() const { return size_bound_; }
 

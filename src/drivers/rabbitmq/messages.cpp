@@ -37,6 +37,10 @@ std::optional<Timestamp> to_timestamp(std::uint64_t number) {
   return std::nullopt;
 }
 
+bool routes(std::string_view header) {
+  return header == "CC" || header == "BCC";
+}
+
 bool counts_deliveries(std::string_view header) {
   return header == "x-delivery-count" || header == "x-acquired-count";
 }
@@ -97,6 +101,7 @@ struct MessageFormat::Request {
   bool persistent = true;
 
   [[nodiscard]] bool delayed() const { return delay > Duration::zero(); }
+  [[nodiscard]] bool passed_on() const { return properties(*message) != nullptr; }
   /// What a message that is being passed on came with.
   [[nodiscard]] const Properties& native() const {
     static const Properties none;
@@ -229,6 +234,10 @@ std::string MessageFormat::encode_properties(const Request& request) const {
   }
   add_own_headers(headers, request);
   add_user_headers(headers, request);
+  // RabbitMQ 4 keeps one header of each name. What a broker has delivered, it can take again.
+  if (const auto name = headers.repeated_name(); name && !request.passed_on()) {
+    throw ConfigError("RabbitMQ cannot carry two headers named " + core::quote(*name));
+  }
   return writer.encode(headers);
 }
 
@@ -248,12 +257,12 @@ void MessageFormat::add_own_headers(Table& table, const Request& request) const 
 
 void MessageFormat::add_user_headers(Table& table, const Request& request) const {
   const auto refuse_if_routing = [](const std::string& name) {
-    if (name != "CC" && name != "BCC") return;
+    if (!routes(name)) return;
     throw ConfigError("RabbitMQ keeps the header " + name + " for routing: use another name");
   };
   for (const Headers::Entry& header : request.message->headers) {
     // It would send the message to the other queues again.
-    if (header.name == "CC" && !header.native.empty()) continue;
+    if (routes(header.name) && request.passed_on()) continue;
     refuse_if_routing(header.name);
     check_length("the header name", header.name);
     // RabbitMQ 3 drops a message that is dead-lettered to a queue which this record names.
