@@ -14,10 +14,10 @@ using Basic = amqp_basic_properties_t;
 
 constexpr Duration longest_expiration = std::chrono::days(3650);
 
-const Basic* decode_properties(const Content& content, Pool& pool) {
+const Basic* decode_properties(std::string_view encoded, Pool& pool) {
   void* decoded = nullptr;
-  const int status = amqp_decode_properties(AMQP_BASIC_CLASS, pool.recycled(),
-                                            borrow(content.properties), &decoded);
+  const int status =
+      amqp_decode_properties(AMQP_BASIC_CLASS, pool.recycled(), borrow(encoded), &decoded);
   return status < 0 ? nullptr : static_cast<const Basic*>(decoded);
 }
 
@@ -27,6 +27,18 @@ bool has(const Basic& basic, amqp_flags_t flag) {
 
 std::string_view text_of(const Basic& basic, amqp_bytes_t Basic::* property, amqp_flags_t flag) {
   return has(basic, flag) ? view(basic.*property) : std::string_view();
+}
+
+std::map<std::string, std::string> header_texts(std::string_view properties) {
+  Pool pool;
+  const Basic* basic = decode_properties(properties, pool);
+  if (basic == nullptr || !has(*basic, AMQP_BASIC_HEADERS_FLAG)) return {};
+  std::map<std::string, std::string> texts;
+  for (const auto& entry : std::span(basic->headers.entries, basic->headers.num_entries)) {
+    Headers::Entry header = to_header(entry, properties.size());
+    texts.emplace(std::move(header.name), std::move(header.value));
+  }
+  return texts;
 }
 
 /// AMQP means seconds, but many clients send milliseconds. As seconds those lie past the year 2200.
@@ -280,7 +292,7 @@ Received MessageFormat::read(Content& content, const std::string& queue, Pool& p
                     .redeliveries = content.redelivered ? 1U : 0U};
   Envelope& message = received.message;
   auto& native = message.native.emplace<Properties>();
-  const Basic* decoded = decode_properties(content, pool);
+  const Basic* decoded = decode_properties(content.properties, pool);
   // Such as tables that are nested too deeply for the codec. The bytes are at least not lost.
   if (decoded == nullptr) message.headers.add(names_.prefix + "properties", content.properties);
   const Basic basic = decoded != nullptr ? *decoded : Basic{};
@@ -346,8 +358,9 @@ bool MessageFormat::read_own_header(Headers::Entry& header, Envelope& message,
     return true;
   }
   for (const TextField& text : text_fields_) {
-    if (header.name == text.header && (message.*text.field).empty())
+    if (header.name == text.header && (message.*text.field).empty()) {
       return take(message.*text.field);
+    }
   }
   const auto unhidden = std::string_view(header.name).substr(names_.prefix.size());
   if (death_headers_.contains(unhidden)) header.name.erase(0, names_.prefix.size());
@@ -355,9 +368,13 @@ bool MessageFormat::read_own_header(Headers::Entry& header, Envelope& message,
 }
 
 std::string_view id_property(const Content& content, Pool& pool) {
-  const Basic* basic = decode_properties(content, pool);
+  const Basic* basic = decode_properties(content.properties, pool);
   if (basic == nullptr) return {};
   return text_of(*basic, &Basic::message_id, AMQP_BASIC_MESSAGE_ID_FLAG);
+}
+
+bool has_headers_of(const Content& content, std::string_view properties) {
+  return std::ranges::includes(header_texts(content.properties), header_texts(properties));
 }
 
 }  // namespace ferry::rabbitmq

@@ -78,5 +78,7 @@ class MessageFormat {
 
 /// Empty if the id was too long for its property.
 std::string_view id_property(const Content& content, Pool& pool);
+/// Whether `content` has every header of these encoded properties, in any order.
+bool has_headers_of(const Content& content, std::string_view properties);
 
 }  // namespace ferry::rabbitmq

@@ -96,10 +96,11 @@ bool Publisher::send_first() {
                  amqp_basic_publish_t{0, borrow(it.exchange), borrow(it.routing_key),
                                       it.mandatory ? 1 : 0, 0});
   channel_->send_content(it.properties, message.body);
-  sent_.emplace_hint(sent_.end(), ++known_.last_tag,
-                     Sent{std::move(slot), std::move(it.exchange), std::move(it.routing_key),
-                          message.id.size() <= max_short_string ? message.id : "",
-                          message.body.size(), it.delay_levels > 0});
+  sent_.emplace_hint(
+      sent_.end(), ++known_.last_tag,
+      Sent{std::move(slot), std::move(it.exchange), std::move(it.routing_key),
+           message.id.size() <= max_short_string ? message.id : "", std::move(it.properties),
+           message.body.size(), it.mandatory, it.delay_levels > 0});
   ++unanswered_;
   waiting_.pop_front();
   return true;
@@ -161,12 +162,19 @@ void Publisher::on_method(const Method& method) {
 // A return has no tag. Returns come in the order of publishing, each before its message's ack.
 void Publisher::on_content(Content& returned) {
   const std::string_view id = id_property(returned, pool_);
-  const auto found = std::ranges::find_if(sent_, [&](const auto& entry) {
-    const Sent& sent = entry.second;
-    return !sent.returned && sent.size == returned.body.size() && sent.id == id &&
-           sent.routing_key == returned.routing_key && sent.exchange == returned.exchange;
-  });
-  if (found != sent_.end()) found->second.returned = true;
+  Sent* likeliest = nullptr;
+  for (auto& [tag, sent] : sent_) {
+    if (!sent.mandatory || sent.returned || sent.size != returned.body.size() || sent.id != id ||
+        sent.routing_key != returned.routing_key || sent.exchange != returned.exchange) {
+      continue;
+    }
+    // An exchange may route twins apart by their headers. A broker may change those, though, and a
+    // return must never go unmatched.
+    const bool same = has_headers_of(returned, sent.properties);
+    if (same || likeliest == nullptr) likeliest = &sent;
+    if (same) break;
+  }
+  if (likeliest != nullptr) likeliest->returned = true;
 }
 
 void Publisher::on_confirm(std::uint64_t tag, bool multiple, bool accepted) {

@@ -52,7 +52,9 @@ class Publisher final : private Channel::Listener {
     std::string exchange;
     std::string routing_key;
     std::string id;
+    std::string properties;
     std::size_t size = 0;
+    bool mandatory = true;
     bool delayed = false;
     bool returned = false;
   };

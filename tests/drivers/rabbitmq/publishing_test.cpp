@@ -32,6 +32,24 @@ TEST_P(Publishing, AReturnedMessageFailsOnlyItsOwnPublishThoughOthersShareItsId)
   await_ready(queue, 40);
 }
 
+TEST_P(Publishing, AReturnIsToldFromTwinsThatDifferOnlyInAHeader) {
+  const std::string exchange = rig::unique_name("versions");
+  rabbit_consumer = {.exchanges = {{exchange, "headers"}},
+                     .bindings = {{exchange, "", {{"version", 0}}}}};
+  std::vector<Outgoing> batch;
+  batch.reserve(60);
+  for (int n = 0; n < 60; ++n) {
+    batch.push_back(outgoing("same", {.exchange = exchange, .headers = {{"version", n % 2}}}));
+    batch.back().message.headers = {{"z", "last by name"}, {"a", "first by name"}};
+  }
+  const auto results = results_of(connection(), batch);
+
+  for (std::size_t n = 0; n < batch.size(); ++n) {
+    EXPECT_EQ(results[n].status, n % 2 == 0 ? confirmed : refused) << n;
+  }
+  await_ready(queue, 30);
+}
+
 TEST_P(Publishing, AMessageThatClosesTheChannelFailsOnlyItsOwnPublish) {
   const auto results = results_of(
       connection(),
