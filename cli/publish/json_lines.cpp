@@ -44,6 +44,17 @@ class Field {
   std::optional<std::string> text_;
 };
 
+/// What to do about a line that goes wrong at `rest`.
+std::string_view advice(std::string_view before, std::string_view rest) {
+  if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
+    return "JSON has no NaN or Infinity: write null or a string";
+  }
+  const bool closes_after_comma = before.ends_with(',') && (rest[0] == '}' || rest[0] == ']');
+  if (rest == "," || closes_after_comma) return "Remove the trailing comma";
+  if (rest.starts_with("//") || rest.starts_with('#')) return "JSON has no comments";
+  return "Each line must be one JSON value";
+}
+
 std::string why_not_json(std::string_view line, std::size_t offset) {
   if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF") ||
       line.find('\0') != std::string_view::npos) {
@@ -54,8 +65,8 @@ std::string why_not_json(std::string_view line, std::size_t offset) {
     return "its JSON value does not end on this line. If the file is pretty-printed, convert it to "
            "JSON Lines with jq -c . (or jq -c '.[]' for an array)";
   }
-  return fmt::format("it is not valid JSON, at byte {}. Each line must be one JSON value",
-                     offset + 1);
+  return fmt::format("it is not valid JSON, at byte {}. {}", offset + 1,
+                     advice(line.substr(0, offset), line.substr(offset)));
 }
 
 }  // namespace

@@ -105,6 +105,11 @@ TEST_F(Publish, NamesTheCauseWhenAFileIsNotJsonLines) {
       {"[\n  {\"secret\": 1}\n]\n", "pretty-printed"},
       {"{\n  \"secret\": 1\n}\n", "pretty-printed"},
       {"{} {\"secret\": 1}", "not valid JSON"},
+      {"{\"secret\": NaN}", "no NaN"},
+      {"{\"secret\": -Infinity}", "no NaN or Infinity"},
+      {"{\"secret\": 1},\n", "trailing comma"},
+      {"{\"secret\": 1,}\n", "trailing comma"},
+      {"// secret\n", "no comments"},
       {"secret,total\n", "not valid JSON, at byte 1"}};
   for (const auto& [contents, cause] : files) {
     const auto result = publish_lines(contents);
