@@ -48,7 +48,7 @@ TEST_F(Flags, AMistakeExits78WithItsCauseAndTouchesNoBroker) {
 }
 
 TEST_F(Flags, AMistakeShowsNoPassword) {
-  const std::string url = "amqp://app:hunter2@localhost";
+  const std::string url = "pigeon://app:hunter2@loft";
   for (const auto& arguments : {Words{"--url", url, "declare", "jobs"},
                                 {"declare", "jobs", "--uri=" + url},
                                 {"declare", "jobs", url}}) {
