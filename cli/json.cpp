@@ -25,7 +25,9 @@ class Scanner final : public Json::json_sax_t {
   bool number_integer(number_integer_t number) override { return value(std::to_string(number)); }
   bool number_unsigned(number_unsigned_t number) override { return value(std::to_string(number)); }
   bool number_float(number_float_t /*rounded*/, const string_t& text) override {
-    return value(text);
+    // Data frames write the whole numbers of some columns as 7.0, which is still the key 7.
+    const auto last = text.find_last_not_of('0');
+    return value(text[last] == '.' ? std::string_view(text).substr(0, last) : text);
   }
 
   bool start_object(std::size_t /*size*/) override {

@@ -23,7 +23,7 @@ std::string json_string(std::string_view bytes);
 std::string json_object(const Headers& headers);
 
 /// Is shown a member that lies in no array: its path, such as `customer.id`, and its text if it
-/// is a string or a number. A number's text is as it was written.
+/// is a string or a number. A number's text is as it was written, but 7.0 gives 7.
 using MemberVisitor =
     std::function<void(std::string_view path, std::optional<std::string_view> text)>;
 

@@ -125,7 +125,9 @@ TEST_F(Publish, TakesFieldsFromStringsAndExactNumbers) {
   const auto result = publish_lines(
       R"({"a": [{"id": 0}], "id": 9007199254740993, "who": {"x": {}, "id": "k\u00e9"}, "t": "a"})"
       "\n"
-      R"({"who": {"id": 1.10}, "t": -7, "id": 123456789012345678901234567890})",
+      R"({"who": {"id": 1.10}, "t": -7, "id": 123456789012345678901234567890})"
+      "\n"
+      R"({"who": {"id": 70.0}, "t": 1e10, "id": 0.00})",
       {"--id-field", "id", "--key-field", "who.id", "--type-field", "t", "--header", "h=v"});
   ASSERT_EQ(result.status, 0) << result.err;
 
@@ -135,8 +137,8 @@ TEST_F(Publish, TakesFieldsFromStringsAndExactNumbers) {
     EXPECT_EQ(message.content_type, "application/json");
     EXPECT_EQ(message.headers.get("h"), "v");
   }
-  EXPECT_EQ(fields,
-            (Words{"9007199254740993", "ké", "a", "123456789012345678901234567890", "1.10", "-7"}));
+  EXPECT_EQ(fields, (Words{"9007199254740993", "ké", "a", "123456789012345678901234567890", "1.10",
+                           "-7", "0", "70", "1e10"}));
 }
 
 TEST_F(Publish, RefusesALineWhoseFieldIsUnusable) {
