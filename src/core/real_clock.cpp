@@ -15,15 +15,19 @@ struct Timers {
   std::condition_variable changed;
   std::map<Clock::Timer, std::function<void()>> pending;
   std::uint64_t last_serial = 0;
+  /// The thread looks at `pending` again by this time, so a later timer need not wake it.
+  Clock::TimePoint next_look = Clock::TimePoint::max();
   bool stopping = false;
 
   void run() {
     std::unique_lock lock(mutex);
     while (!stopping) {
       if (pending.empty()) {
+        next_look = Clock::TimePoint::max();
         changed.wait(lock);
       } else if (const auto due = pending.begin()->first.due;
                  due > std::chrono::steady_clock::now()) {
+        next_look = due;
         changed.wait_until(lock, due);
       } else {
         auto callback = std::move(pending.extract(pending.begin()).mapped());
@@ -55,8 +59,8 @@ class RealClock final : public Clock {
     const std::lock_guard lock(timers_->mutex);
     if (!thread_.joinable()) thread_ = std::jthread([timers = timers_] { timers->run(); });
     const Timer timer{due, ++timers_->last_serial};
-    const auto added = timers_->pending.emplace(timer, std::move(callback)).first;
-    if (added == timers_->pending.begin()) timers_->changed.notify_one();
+    timers_->pending.emplace(timer, std::move(callback));
+    if (due < timers_->next_look) timers_->changed.notify_one();
     return timer;
   }
 
