@@ -53,6 +53,11 @@ bool Feed::wants_messages() const {
   return fetching_ && link_ != Link::failed && held_.size() < window_;
 }
 
+bool Feed::is_partly_settled() const {
+  const std::lock_guard lock(mutex_);
+  return fetching_ && !steps_.empty() && steps_.size() < held_.size();
+}
+
 Work Feed::take_work() {
   std::unique_lock lock(mutex_);
   Work work{.steps = std::exchange(steps_, {}),

@@ -51,6 +51,8 @@ class Feed {
   [[nodiscard]] bool finished() const;
   [[nodiscard]] bool has_writes() const;
   [[nodiscard]] bool wants_messages() const;
+  /// Has steps for some of the messages that it holds, but not for all.
+  [[nodiscard]] bool is_partly_settled() const;
 
   /// Takes what is waiting. `report` or `report_failure` must follow.
   Work take_work();

@@ -101,7 +101,9 @@ bool Writer::next_round() {
 }
 
 void Writer::do_round() {
-  if (has_writes() || finds_messages()) {
+  if (const auto until = gathers_until()) {
+    pause_until(*until);
+  } else if (has_writes() || finds_messages()) {
     take_turn(false);
     poll_pause_ = 1ms;
     may_have_slack_ = true;
@@ -116,6 +118,11 @@ void Writer::do_round() {
 
 bool Writer::has_writes() const {
   return publishes_.has_waiting() || std::ranges::any_of(feeds_, &Feed::has_writes);
+}
+
+std::optional<Deadline> Writer::gathers_until() {
+  const bool more_to_come = std::ranges::any_of(feeds_, &Feed::is_partly_settled);
+  return more_to_come && !publishes_.has_waiting() ? gathering_.wait_until(now()) : std::nullopt;
 }
 
 bool Writer::finds_messages() {
@@ -185,6 +192,7 @@ bool Writer::take_turn(bool shrink) {
   }
   trim_log();
   sharing_.held(began, now());
+  gathering_.turn_took(now() - began);
   if (failure) pause_until(now() + pause_after_failure);
   return !failure;
 }

@@ -12,6 +12,7 @@
 #include "drivers/sqlite/feed.hpp"
 #include "drivers/sqlite/lock_sharing.hpp"
 #include "drivers/sqlite/publish_queue.hpp"
+#include "drivers/sqlite/step_gathering.hpp"
 #include "drivers/sqlite/store.hpp"
 
 namespace ferry::sqlite {
@@ -57,6 +58,7 @@ class Writer {
   bool next_round();
   void do_round();
   [[nodiscard]] bool has_writes() const;
+  std::optional<Deadline> gathers_until();
   bool finds_messages();
   bool should_shrink();
   void rest();
@@ -79,6 +81,7 @@ class Writer {
   std::unique_ptr<Store> store_;
   std::vector<std::shared_ptr<Feed>> feeds_;
   LockSharing sharing_;
+  StepGathering gathering_;
   std::optional<Deadline> locked_since_;
   Duration poll_pause_{1};
   bool may_have_slack_ = true;
