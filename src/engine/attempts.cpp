@@ -73,13 +73,25 @@ std::exception_ptr await_publishes(Job& job) {
   return unseen;
 }
 
+/// Runs a user's function and waits for its publishes, whose failure counts as its own.
+void run_to_the_end(Job& job, const auto& function) {
+  try {
+    function();
+  } catch (...) {
+    await_publishes(job);
+    throw;
+  }
+  if (const auto failure = await_publishes(job)) std::rethrow_exception(failure);
+}
+
 bool error_handler_acks(Job& job, const DeliveryResult& result) {
   const auto& on_error = job.station.plan.on_error;
   if (!on_error) return false;
   try {
-    const Disposal disposal =
-        on_error({*result.reason, result.error, result.exception}, job.message);
-    if (const auto failure = await_publishes(job)) std::rethrow_exception(failure);
+    Disposal disposal = Disposal::dead_letter;
+    run_to_the_end(job, [&] {
+      disposal = on_error({*result.reason, result.error, result.exception}, job.message);
+    });
     return disposal == Disposal::ack;
   } catch (...) {
     log_thrown(job, "the error handler failed");
@@ -105,13 +117,16 @@ DeliveryResult decide(Job& job, const policy::Ending& ending) {
 void unwind_hooks(Job& job, DeliveryResult& result) {
   for (; !job.after.empty(); job.after.pop_back()) {
     try {
-      job.after.back()(result);
-      if (const auto failure = await_publishes(job)) std::rethrow_exception(failure);
+      run_to_the_end(job, [&] { job.after.back()(result); });
     } catch (...) {
       if (succeeded(result)) {
         result = decide(job, {.exception = std::current_exception()});
-      } else {
-        log_thrown(job, "a delivery hook failed");
+        continue;
+      }
+      log_thrown(job, "a delivery hook failed");
+      // What the error handler did in place of a dead letter may have been undone with the hook.
+      if (result.verdict == Verdict::ack && !job.station.plan.options.at_most_once) {
+        result.verdict = Verdict::dead_letter;
       }
     }
   }
@@ -120,8 +135,7 @@ void unwind_hooks(Job& job, DeliveryResult& result) {
 void tell_listeners(Job& job, const DeliveryResult& result) {
   for (const auto& listener : hooks_of(job).on_delivery) {
     try {
-      listener(job.message, result);
-      if (const auto failure = await_publishes(job)) std::rethrow_exception(failure);
+      run_to_the_end(job, [&] { listener(job.message, result); });
     } catch (...) {
       log_thrown(job, "a delivery listener failed");
     }

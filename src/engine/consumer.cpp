@@ -39,9 +39,23 @@ void log(const Station& station, const Setback& setback) {
 void Consumer::deliver(std::span<Delivery> deliveries) {
   const Timestamp now = clock_->wall();
   Lock lock(mutex_);
-  if (detached_) return;
+  if (detached_) return turn_away(lock, deliveries);
   for (Delivery& delivery : deliveries) flow_->admit(delivery, now);
   react(lock);
+}
+
+/// These crossed with the close. Left alone, they would stay hidden until their leases ran out.
+void Consumer::turn_away(Lock& lock, std::span<const Delivery> deliveries) {
+  if (calling_ || !subscription_) return;
+  calling_ = true;
+  for (const Delivery& delivery : deliveries)
+    steps_.push_back({delivery.token, 0, Action::release});
+  lock.unlock();
+  subscription_->settle(steps_);
+  steps_.clear();
+  lock.lock();
+  calling_ = false;
+  changed_.notify_all();
 }
 
 void Consumer::settled(std::span<const StepResult> results) {
@@ -269,16 +283,20 @@ void Consumer::on_timer() {
     renew_at_.reset();
     renewal_due_ = true;
   }
-  std::vector<Overdue> timed_out = flow_->ring_alarms();
+  const std::vector<Overdue> timed_out = flow_->ring_alarms();
   react(lock);
   lock.unlock();
 
-  for (Overdue& handler : timed_out) {
+  for (const Overdue& handler : timed_out) {
+    ask_to_stop(handler);
     station_->logger.warn(
         "a handler is past its timeout, and is asked to stop",
         {{"queue", definition_.queue}, {"id", policy::bounded_error(handler.id)}});
-    handler.stop.request_stop();
   }
+}
+
+void Consumer::ask_to_stop(const Overdue& handler) {
+  stopper_->call_at({}, [stop = handler.stop]() mutable { stop.request_stop(); });
 }
 
 /// Tells whoever waits for this consumer to be done: a virtual clock, an idle exit, a drain.

@@ -60,6 +60,7 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
   void settled(std::span<const StepResult> results) override;
   void recall(const std::function<bool(Token)>& wanted) override;
   void link_changed(Link link, std::string_view cause) override;
+  void turn_away(Lock& lock, std::span<const Delivery> deliveries);
 
   void work();
   bool do_one_task(Lock& lock);
@@ -77,11 +78,12 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
   void call_subscription(Lock& lock);
   void keep_time();
   void on_timer();
+  void ask_to_stop(const Overdue& handler);
   void note_activity();
 
   DrainReport drain();
   bool await_settled(Lock& lock, Deadline (DrainSchedule::*until)() const);
-  DrainReport interrupt(Lock& lock);
+  DrainReport interrupt();
   void close_subscription(Lock& lock, Deadline deadline);
   [[nodiscard]] ConsumerState state() const;
 
@@ -89,6 +91,8 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
   const ConsumerDefinition definition_;
   const std::shared_ptr<Gate> gate_;
   const std::function<void()> on_failure_;
+  /// Runs handlers' stop callbacks, which may block, and so must hold up no lease and no drain.
+  const std::shared_ptr<Clock> stopper_ = real_clock();
 
   std::mutex mutex_;
   std::condition_variable changed_;

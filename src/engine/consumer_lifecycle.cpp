@@ -118,7 +118,7 @@ DrainReport Consumer::drain() {
   Lock lock(mutex_);
   DrainReport report;
   if (!await_settled(lock, &DrainSchedule::work)) {
-    report = interrupt(lock);
+    report = interrupt();
     await_settled(lock, &DrainSchedule::settle);
   }
 
@@ -143,7 +143,7 @@ DrainReport Consumer::drain() {
 }
 
 bool Consumer::await_settled(Lock& lock, Deadline (DrainSchedule::*until)() const) {
-  while (subscribing_ || (flow_ && flow_->held() > 0)) {
+  while (subscribing_ || calling_ || (flow_ && flow_->held() > 0)) {
     const Deadline deadline = (*schedule_.*until)();
     if (std::chrono::steady_clock::now() >= deadline) return false;
     changed_.wait_until(lock, deadline);
@@ -152,16 +152,13 @@ bool Consumer::await_settled(Lock& lock, Deadline (DrainSchedule::*until)() cons
 }
 
 /// Reports what is left at the deadline, and asks the handlers among it to stop.
-DrainReport Consumer::interrupt(Lock& lock) {
+DrainReport Consumer::interrupt() {
   DrainReport report{.unsettled = flow_->held()};
   station_->phase = policy::Phase::out_of_time;
-  std::vector<Overdue> running = flow_->still_running();
-  lock.unlock();
-  for (Overdue& handler : running) {
-    report.still_running.push_back({definition_.queue, std::move(handler.id)});
-    handler.stop.request_stop();
+  for (const Overdue& handler : flow_->still_running()) {
+    report.still_running.push_back({definition_.queue, handler.id});
+    ask_to_stop(handler);
   }
-  lock.lock();
   return report;
 }
 
@@ -179,6 +176,10 @@ void Consumer::close_subscription(Lock& lock, Deadline deadline) {
 
 void Consumer::join() {
   drainer_.join();
+  if (const std::size_t running = status().running; running > 0) {
+    station_->logger.warn("waiting for handlers that outlasted the drain",
+                          {{"queue", definition_.queue}, {"running", running}});
+  }
   Lock lock(mutex_);
   changed_.wait(lock, [this] { return !flow_ || flow_->running() == 0; });
   workers_.dismiss();

@@ -31,7 +31,7 @@ Flow::Flow(const Station& station, const Clock& clock)
     : plan_(station.plan),
       clock_(clock),
       jobs_(station),
-      lanes_(plan_.spec.ordering, plan_.can.blocks_keys) {}
+      lanes_(plan_.ordering, plan_.can.blocks_keys) {}
 
 void Flow::admit(Delivery& delivery, Timestamp received_at) {
   Job& job = jobs_.acquire();
@@ -45,7 +45,7 @@ void Flow::admit(Delivery& delivery, Timestamp received_at) {
                                          : policy::attempt_of(*job.envelope, plan_.names);
   job.redelivered = delivery.redeliveries > 0 || job.attempt > 1;
 
-  const bool goes_straight_back = !wants_messages() && plan_.spec.ordering == Ordering::none;
+  const bool goes_straight_back = !wants_messages() && plan_.ordering == Ordering::none;
   if (plan_.derives() && !goes_straight_back) {
     job.stage = Stage::unread;
     unread_.push_back(&job);
@@ -82,7 +82,7 @@ void Flow::note_reading_progress() {
 void Flow::enter(Job& job) {
   const Lanes::Place place = lanes_.join(job);
   job.keeps_place =
-      job.lane != nullptr && plan_.spec.ordering == Ordering::key && !plan_.can.blocks_keys;
+      job.lane != nullptr && plan_.ordering == Ordering::key && !plan_.can.blocks_keys;
   switch (place) {
     case Lanes::Place::first:
       make_ready(job);
@@ -97,7 +97,7 @@ void Flow::enter(Job& job) {
 }
 
 void Flow::make_ready(Job& job) {
-  if (draining_ || (paused_ && plan_.spec.ordering == Ordering::none)) {
+  if (draining_ || (paused_ && plan_.ordering == Ordering::none)) {
     hand_back(job);
   } else {
     job.stage = Stage::ready;
@@ -126,14 +126,14 @@ Job* Flow::start_next() {
 
 void Flow::pause() {
   paused_ = true;
-  if (plan_.spec.ordering != Ordering::none) return;
+  if (plan_.ordering != Ordering::none) return;
   withdraw([](const Job& job) { return job.stage == Stage::unread || job.stage == Stage::ready; });
 }
 
 void Flow::drain() {
   draining_ = true;
   // Ordered jobs go back with the first of their lane, so none is handled elsewhere while it runs.
-  const bool ordered = plan_.spec.ordering != Ordering::none;
+  const bool ordered = plan_.ordering != Ordering::none;
   withdraw([&](const Job& job) {
     return job.stage != Stage::behind && (job.stage != Stage::unread || !ordered);
   });

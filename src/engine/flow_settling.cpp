@@ -21,7 +21,7 @@ void Flow::finish(Job& job, const DeliveryResult& result) {
   job.redelivered = true;
   if (plan_.options.at_most_once) return retire(job);
   // A partition orders first deliveries only. What is behind a recalled job has come afresh.
-  if (plan_.spec.ordering == Ordering::partition || job.recalled) leave_lane(job);
+  if (plan_.ordering == Ordering::partition || job.recalled) leave_lane(job);
 
   switch (result.verdict) {
     case Verdict::ack:

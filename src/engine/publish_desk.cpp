@@ -54,6 +54,12 @@ std::size_t PublishDesk::flush(Deadline deadline) {
   return unanswered_;
 }
 
+bool PublishDesk::await_callbacks(Deadline deadline) {
+  std::unique_lock lock(mutex_);
+  return desk_of_this_thread == this ||
+         released_.wait_until(lock, deadline, [this] { return taken_.messages == unanswered_; });
+}
+
 void PublishDesk::post(std::function<void()> task) {
   thread_->call_at({}, [this, task = std::move(task)] {
     desk_of_this_thread = this;

@@ -29,6 +29,8 @@ class PublishDesk {
   void release(Load load);
   /// Waits for every publish and its callbacks. Returns how many have not been answered.
   std::size_t flush(Deadline deadline);
+  /// Waits for the callbacks of what has been answered. Returns false if one outlasts `deadline`.
+  bool await_callbacks(Deadline deadline);
 
   /// Runs `task` on the desk's thread, after those posted before it.
   void post(std::function<void()> task);

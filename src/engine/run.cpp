@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 #include <stop_token>
+#include <thread>
 
 #include <ferry/app.hpp>
 
@@ -15,11 +17,19 @@
 namespace ferry::engine {
 namespace {
 
-/// How long past the drain's deadline a stuck driver or client library is waited for.
+/// How long past the drain's deadline a stuck driver, callback or log is waited for.
 constexpr std::chrono::milliseconds grace{500};
 
-[[noreturn]] void abandon(const Logger& logger, std::string_view why) {
-  logger.error(why);
+/// For a thread that must go on even if the log is blocked, as by a pipe that nobody reads.
+void log_aside(const Logger& logger, LogLevel level, const char* text) {
+  std::packaged_task<void()> write([=] { logger.write(level, text, {}); });
+  const auto written = write.get_future();
+  std::thread(std::move(write)).detach();
+  written.wait_for(grace);
+}
+
+[[noreturn]] void abandon(const Logger& logger, const char* why) {
+  log_aside(logger, LogLevel::error, why);
   // A stuck handler may hold the stream's lock, and then its buffer is not worth waiting for.
   if (::ftrylockfile(stdout) == 0) std::fflush(stdout);
   std::_Exit(exit_code::abandoned);
@@ -29,7 +39,7 @@ void watch(Signals& signals, Service& service) {
   if (signals.wait() == Signals::Event::cancelled) return;
   const Logger& logger = service.session()->logger();
   service.drain();
-  logger.info("draining; a second signal exits at once");
+  log_aside(logger, LogLevel::info, "draining; a second signal exits at once");
   const Signals::Event event = signals.wait(*service.drain_deadline() + grace);
   if (event == Signals::Event::signal) abandon(logger, "exiting on a second signal");
   if (event == Signals::Event::timed_out) abandon(logger, "the drain overran its deadline");
@@ -83,6 +93,9 @@ int drain(Service& service) {
   const auto consumers = service.status();
   if (std::ranges::any_of(consumers, [](const auto& consumer) { return consumer.running > 0; })) {
     abandon(logger, "exiting with handlers still running");
+  }
+  if (!service.session()->await_callbacks(grace)) {
+    abandon(logger, "exiting with a publish callback still running");
   }
   if (std::ranges::count(consumers, ConsumerState::failed, &ConsumerStatus::state) > 0) {
     return exit_code::unreachable;

@@ -48,6 +48,7 @@ Service::~Service() {
   const Consumers all = consumers();
   launching.unlock();
   for (const auto& consumer : all) consumer->join();
+  session_->await_callbacks(forever);
 }
 
 std::shared_ptr<Consumer> Service::add(ConsumerDefinition definition) {

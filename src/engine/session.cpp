@@ -21,6 +21,7 @@ Session::Session(Broker broker, Options options)
 
 Session::~Session() {
   close(DrainSchedule(options_.drain_timeout));
+  await_callbacks(forever);  // They use what the connection's owner is about to destroy.
 }
 
 Deadline Session::operation_deadline() const {
@@ -133,6 +134,10 @@ std::size_t Session::close(const DrainSchedule& schedule) {
   driver_->close(schedule.end);
   desk_->flush(schedule.end);  // Closing has answered the rest, and their callbacks now run.
   return unanswered;
+}
+
+bool Session::await_callbacks(Duration patience) {
+  return !open_ || desk_->await_callbacks(std::chrono::steady_clock::now() + patience);
 }
 
 }  // namespace ferry::engine

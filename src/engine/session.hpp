@@ -45,6 +45,8 @@ class Session {
 
   /// Waits for the publishes under way, and closes. Returns how many were not answered in time.
   std::size_t close(const DrainSchedule& schedule);
+  /// After `close`, waits for publish callbacks. Returns false if one still runs after `patience`.
+  bool await_callbacks(Duration patience);
 
  private:
   [[nodiscard]] std::optional<std::string> objection_to(const Outgoing& outgoing) const;

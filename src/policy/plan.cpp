@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include <ferry/detail/rules.hpp>
 #include <ferry/error.hpp>
@@ -79,7 +80,7 @@ Handler resolve(const HandlerDefinition& handler, const Plan& plan,
 /// Refuses delays that the broker cannot honour, and tells it of those that it will store.
 void plan_delays(Plan& plan) {
   const Capabilities& can = plan.can;
-  const bool waits_in_place = plan.spec.ordering == Ordering::key && !can.blocks_keys;
+  const bool waits_in_place = plan.ordering == Ordering::key && !can.blocks_keys;
   std::set<Duration> stored;
   plan.spec.max_attempts = 1;
   for (const Handler& handler : plan.handlers) {
@@ -108,17 +109,19 @@ Plan make_plan(const ConsumerDefinition& consumer, const Options& app, Capabilit
   const Ordering ordering = options.ordering.value_or(can.default_ordering);
   require(ordering != Ordering::partition || can.partitions,
           "this broker has no partitions: order by key instead");
-  if (options.key_from) can.blocks_keys = false;  // The broker never sees such a key.
+  // The broker never sees a derived key, and ordering by the stored one would shuffle the derived.
+  const bool wrong_key = options.key_from && std::exchange(can.blocks_keys, false);
 
   const int concurrency = concurrency_of(options, app.defaults);
   Plan plan{.spec = {.queue = consumer.queue,
                      .group = options.group,
                      .prefetch = static_cast<std::size_t>(prefetch_of(options, concurrency)),
-                     .ordering = ordering,
+                     .ordering = wrong_key ? Ordering::none : ordering,
                      .dead_letters = dead_letters_of(consumer, app.defaults),
                      .broker = options.broker},
             .options = options,
             .concurrency = static_cast<std::size_t>(concurrency),
+            .ordering = ordering,
             .routes = Routes(consumer.handlers),
             .handlers = {},
             .retry = retry_of(options.retry, app.defaults.retry, options.at_most_once),

@@ -39,6 +39,7 @@ struct Plan {
   QueueSpec spec;
   ConsumerOptions options;
   std::size_t concurrency;
+  Ordering ordering;  ///< What the engine keeps, which may be more than `spec` asks of the broker.
   Routes routes;
   std::vector<Handler> handlers;
   Retry retry;  ///< For a failure that comes before any handler.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/fixture.hpp"
+#include "engine/forwarding_driver.hpp"
 
 namespace ferry {
 namespace {
@@ -163,6 +164,58 @@ TEST_F(Draining, ReportsAndStopsAHandlerAtTheDeadlineAndLosesNothing) {
   go_on = true;
   harness.idle();
   EXPECT_EQ(settlements(), Lines{});
+}
+
+TEST_F(Draining, IsNotHeldUpByAStopCallbackThatBlocks) {
+  send({"stuck"});
+  start({}, [&](const Message& message) {
+    const auto wait = [&] { return ack_when_told()(message); };
+    const std::stop_callback blocks(message.stop_token(), [&] { static_cast<void>(wait()); });
+    trace.add("registered");
+    return wait();
+  });
+  await_runs(2);
+  EXPECT_EQ(app().drain(20ms).get().unsettled, 1U);
+}
+
+/// Its subscriptions have one delivery on its way when they are closed.
+class LateToDeliver final : public ForwardingDriver {
+ public:
+  using ForwardingDriver::ForwardingDriver;
+
+  std::unique_ptr<Subscription> subscribe(const QueueSpec& /*spec*/, Receiver& receiver,
+                                          Deadline /*deadline*/) override {
+    return std::make_unique<Late>(receiver, actions);
+  }
+
+  std::vector<Action> actions;
+
+ private:
+  struct Late final : Subscription {
+    Late(Receiver& to, std::vector<Action>& log) : receiver(to), actions(log) {}
+
+    SubscriptionInfo info() const override { return {}; }
+    void set_fetching(bool /*fetching*/) override {}
+    void settle(std::span<Step> steps) override {
+      for (const Step& step : steps) actions.push_back(step.action);
+    }
+    void close(Deadline /*deadline*/) override {
+      Delivery delivery{.message = std::make_shared<const Envelope>()};
+      receiver.deliver({&delivery, 1});
+    }
+
+    Receiver& receiver;
+    std::vector<Action>& actions;
+  };
+};
+
+TEST_F(Draining, ReleasesADeliveryThatCrossesWithTheClose) {
+  const auto driver = std::make_shared<LateToDeliver>(harness.broker().open());
+  App service{driver, options};
+  service.consume({.queue = "q", .handlers = {{.run = ack}}});
+  service.start();
+  EXPECT_TRUE(service.drain().get().clean());
+  EXPECT_EQ(driver->actions, std::vector{Action::release});
 }
 
 TEST_F(Draining, ByTheAppHurriesAConsumerThatWasAlreadyStopping) {

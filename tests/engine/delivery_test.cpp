@@ -233,6 +233,20 @@ TEST_F(Ordered, ADerivedKeyWaitsInPlaceAndShowsTheStall) {
   EXPECT_EQ(settlements(), (Lines{"ack a1", "ack b2", "ack c3"}));
 }
 
+TEST_F(Ordered, ADerivedKeyIsNotShuffledByTheStoredOne) {
+  send({"ax", "ay"});
+  const ConsumerOptions by_stored_key{.prefetch = 1, .ordering = Ordering::key};
+  App rival{harness.broker(), options};
+  rival.consume({.queue = "q", .options = by_stored_key, .handlers = {{.run = ack_when_told()}}});
+  rival.start();
+  send({"by"});
+  const Derive second_letter = [](const Envelope& message) { return message.id.substr(1); };
+  start({.ordering = Ordering::key, .key_from = second_letter}, ack);
+  await_runs(2);
+  go_on = true;
+  EXPECT_EQ(trace.lines(), (Lines{"ay#1", "by#1"}));
+}
+
 TEST_F(Hooked, WrapTheHandlerOnItsThreadBeforeTheSettlement) {
   for (const std::string name : {"outer", "inner"}) {
     options.hooks.around_delivery.emplace_back([this, name](const Message&) {
@@ -268,6 +282,17 @@ TEST_F(Hooked, FailTheAttemptIfEitherHalfThrows) {
   harness.idle();
   EXPECT_EQ(trace.lines(), (Lines{"m#2", "m#3"}));
   EXPECT_EQ(settlements(), (Lines{"retry m", "retry m", "ack m"}));
+}
+
+TEST_F(Hooked, OverruleTheErrorHandlersAckIfTheyFailAfterIt) {
+  options.hooks.around_delivery.emplace_back([](const Message&) {
+    return [](const DeliveryResult&) { throw std::runtime_error("cannot commit"); };
+  });
+  start({.handlers = {{.run = [](const Message&) { return Outcome::reject(); }}},
+         .on_error = [](const Failure&, const Message&) { return Disposal::ack; }});
+  send({"m"});
+  harness.idle();
+  EXPECT_EQ(settlements(), Lines{"dead_letter m"});
 }
 
 TEST_F(Hooked, CanRedactAnError) {

@@ -140,7 +140,7 @@ class World {
     if (!plan_.can.counts_attempts) {
       EXPECT_LE(job.attempt, plan_.retry.attempts);
     }
-    if (plan_.spec.ordering == Ordering::key) check_key_order(job);
+    if (plan_.ordering == Ordering::key) check_key_order(job);
     running_.push_back(&job);
   }
 

@@ -28,7 +28,7 @@ TEST(Process, EitherSignalLetsTheHandlerFinishAndExitsWithZero) {
     service.signal(signal);
     EXPECT_EQ(service.wait(), 0);
     EXPECT_THAT(service.err(), HasSubstr("consumer stopped queue=q acked=1"));
-    EXPECT_EQ(service.out(), "run returned\n");
+    EXPECT_EQ(service.out(), "handling\nrun returned\n");
   }
 }
 
@@ -38,7 +38,7 @@ TEST(Process, AStuckHandlerIsNamedAndAbandonedWith75) {
   service.signal(SIGTERM);
   EXPECT_EQ(service.wait(), 75);
   EXPECT_THAT(service.err(), HasSubstr("still running at the deadline queue=q id=m-1"));
-  EXPECT_EQ(service.out(), "");
+  EXPECT_EQ(service.out(), "handling\n");
 }
 
 TEST(Process, AHandlerThatIsStoppedAtTheDeadlineCostsNoAttempt) {
@@ -47,6 +47,13 @@ TEST(Process, AHandlerThatIsStoppedAtTheDeadlineCostsNoAttempt) {
   service.signal(SIGTERM);
   EXPECT_EQ(service.wait(), 75);
   EXPECT_THAT(service.err(), HasSubstr("acked=0 retried=0"));
+}
+
+TEST(Process, ABlockedLogDoesNotKeepItPastTheDeadline) {
+  const rig::Process service({SERVICE, "blocked-log"}, with());
+  ASSERT_TRUE(service.wait_for_output("handling"));
+  service.signal(SIGTERM);
+  EXPECT_EQ(service.wait(), 75);
 }
 
 TEST(Process, ASecondSignalExitsAtOnce) {

@@ -2,9 +2,8 @@
 #include <future>
 #include <thread>
 
-#include <ferry/driver.hpp>
-
 #include "engine/fixture.hpp"
+#include "engine/forwarding_driver.hpp"
 
 namespace ferry {
 namespace {
@@ -12,10 +11,10 @@ namespace {
 using namespace std::chrono_literals;
 using testing::Operation;
 
-/// Consumes through `inner`, but answers a publish only when told to.
-class SlowToConfirm final : public Driver {
+/// Answers a publish only when told to.
+class SlowToConfirm final : public ForwardingDriver {
  public:
-  explicit SlowToConfirm(std::shared_ptr<Driver> inner) : inner_(std::move(inner)) {}
+  using ForwardingDriver::ForwardingDriver;
 
   void publish(std::vector<Outgoing> messages, Deadline /*deadline*/,
                PublishCallback done) override {
@@ -40,30 +39,13 @@ class SlowToConfirm final : public Driver {
     while (waiting() > 0) answer(PublishStatus::unknown);
   }
 
-  std::string_view name() const override { return "slow"; }
   Capabilities capabilities(std::string_view queue) const override {
-    Capabilities can = inner_->capabilities(queue);
+    Capabilities can = ForwardingDriver::capabilities(queue);
     can.max_publish_delay = 15min;
     return can;
   }
-  std::shared_ptr<Clock> clock() const override { return inner_->clock(); }
-  void connect(const DriverContext& /*context*/, Deadline /*deadline*/) override {}
-  std::unique_ptr<Subscription> subscribe(const QueueSpec& spec, Receiver& receiver,
-                                          Deadline deadline) override {
-    return inner_->subscribe(spec, receiver, deadline);
-  }
-  void declare(const QueueSpec& /*spec*/, Deadline /*deadline*/) override {}
-  std::string dead_letter_queue(const QueueSpec& /*spec*/, Deadline /*deadline*/) override {
-    return {};
-  }
-  QueueCounts count(const std::string& /*queue*/, Deadline /*deadline*/) override { return {}; }
-  bool browse(const std::string& /*queue*/, Duration /*timeout*/,
-              const Visitor& /*visit*/) override {
-    return false;
-  }
 
  private:
-  std::shared_ptr<Driver> inner_;
   std::mutex mutex_;
   std::deque<std::pair<std::size_t, PublishCallback>> waiting_;
 };
@@ -166,6 +148,34 @@ TEST_F(Publishing, ADrainReportsWhatWasNeverConfirmed) {
   const PendingPublish pending = service.connection().publish_async({.queue = "q"});
   EXPECT_EQ(service.drain(20ms).get().unconfirmed_publishes, 1U);
   EXPECT_THROW(pending.get(), PublishUnknown);
+}
+
+TEST_F(Publishing, NoCallbackOutlivesItsApp) {
+  std::atomic<bool> drained = false;
+  {
+    App service{slow, options};
+    service.connection().publish_async({.queue = "q"}).then([&](const PublishResult&) {
+      EXPECT_TRUE(rig::eventually([&] { return drained.load(); }));
+      trace.add("called");
+    });
+    service.drain(20ms).wait();
+    drained = true;
+  }
+  EXPECT_EQ(trace.lines(), Lines{"called"});
+}
+
+TEST_F(Publishing, AListenersFailedPublishIsNotBlamedOnTheNextMessage) {
+  harness.fail(Operation::publish);
+  options.hooks.on_delivery.emplace_back([this](const Message&, const DeliveryResult&) {
+    app().connection().publish_async({.queue = "audit"});
+    throw std::runtime_error("only logged");
+  });
+  start({.prefetch = 1}, [](const Message& message) {
+    return message.stop_token().stop_requested() ? Outcome::release() : Outcome::ack();
+  });
+  send({"a", "b"});
+  harness.idle();
+  EXPECT_EQ(settlements(), (Lines{"ack a", "ack b"}));
 }
 
 TEST_F(Publishing, AnAckWaitsForTheHandlersPublishesAndFailsWithThem) {

@@ -18,6 +18,9 @@ ferry::Outcome handle(const std::string& mode, const ferry::Message& message) {
   if (mode == "flaky" && message.attempt() == 1)
     return ferry::Outcome::retry(1200ms, "line\nbreak");
   if (mode == "flaky") return ferry::Outcome::reject("enough");
+  if (mode == "blocked-log") ::flockfile(stderr);
+  std::puts("handling");
+  std::fflush(stdout);
   const auto done = [&] {
     if (mode == "finishes") return message.draining();
     return mode == "stops" && message.stop_token().stop_requested();
@@ -45,7 +48,7 @@ ferry::Broker broker_for(const std::string& mode) {
 int main(int /*count*/, char** arguments) {
   const std::string mode = arguments[1];
   ferry::Options options;
-  if (mode == "stuck" || mode == "stops") options.drain_timeout = 200ms;
+  if (mode == "stuck" || mode == "stops" || mode == "blocked-log") options.drain_timeout = 200ms;
   if (mode == "stuck-for-long") options.drain_timeout = 1h;
   if (mode == "flaky") options.exit_when_idle = 300ms;
 
