@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "core/prefetch.hpp"
 #include "core/random.hpp"
 #include "policy/copies.hpp"
 
@@ -117,6 +118,10 @@ Job* Flow::start_next() {
   }
   job.stage = Stage::running;
   ++running_;
+  if (!ready_.empty()) {
+    const std::string& next_body = ready_.front()->envelope->body;
+    core::prefetch(next_body.data(), next_body.size());
+  }
   job.handler = plan_.handler_for(job.envelope->type);
   if (job.handler != nullptr && job.handler->timeout) {
     set_alarm(job, clock_.now() + *job.handler->timeout);

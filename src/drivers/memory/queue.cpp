@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/prefetch.hpp"
+
 namespace ferry::memory {
 namespace {
 
@@ -39,6 +41,9 @@ void Queue::claim(const void* consumer, bool in_key_order, std::size_t limit,
     held_ += free ? 1 : 0;
   }
   for (; !skipped.empty(); skipped.pop_back()) ready_.push_front(std::move(skipped.back()));
+  for (std::size_t next = 0; next < std::min(claimed.size(), ready_.size()); ++next) {
+    core::prefetch(ready_[next].message.get(), sizeof(Envelope));
+  }
 }
 
 void Queue::remove(Entry entry) {
