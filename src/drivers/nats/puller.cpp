@@ -50,9 +50,24 @@ void Puller::pull(std::size_t room) {
 void Puller::stop() {
   if (inbox_ == 0 || std::exchange(stopping_, true)) return;
   watchdog_.cancel();
+  tidy_.shut({});
+  close_when_quiet();
+}
+
+// A message that the server is sending as its inbox closes would be stuck for an ack wait.
+void Puller::close_when_quiet() {
+  if (requested_ == 0) return close();
+  client_.request({.subject = consumer_api("INFO", stream_)},
+                  [this, inbox = inbox_, before = requested_](const Answer&) {
+                    if (inbox_ != inbox) return tidy_.open();
+                    if (requested_ < before) return close_when_quiet();
+                    close();
+                  });
+}
+
+void Puller::close() {
   client_.close_inbox(inbox_);
   // Asking about the consumer makes the server drop the void requests.
-  tidy_.shut({});
   client_.request({.subject = consumer_api("INFO", stream_)},
                   [this](const Answer&) { tidy_.open(); });
 }

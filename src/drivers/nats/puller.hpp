@@ -35,6 +35,8 @@ class Puller final : private Client::Inbox {
   void on_message(Received message) override;
   void on_closed() override;
   void watch();
+  void close_when_quiet();
+  void close();
 
   Client& client_;
   Stream stream_;
