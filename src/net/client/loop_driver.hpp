@@ -32,7 +32,7 @@ class LoopDriver : public Driver {
 
   /// Like `Reactor::await`, but begins once the connection is up.
   template <typename Result, typename Begin>
-  Result await(Deadline deadline, Begin begin) {
+  Result await(Deadline deadline, const Begin& begin) {
     return reactor_->await<Result>(
         deadline, [this, deadline, begin](const auto& succeed, const auto& fail) {
           if (channel_ == nullptr) return fail(Fault{"the driver is not connected"});

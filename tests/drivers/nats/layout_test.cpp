@@ -38,7 +38,8 @@ TEST(NatsLayout, any_header_value_comes_back_and_none_can_instruct_the_server) {
 
 TEST(NatsLayout, any_header_block_that_is_read_can_be_written_again) {
   for (const auto& text : awkward_texts()) {
-    const auto headers = read_headers("NATS/1.0\r\n" + text + ": " + text + "\r\n\r\n", names);
+    auto block = "NATS/1.0\r\n" + text;
+    const auto headers = read_headers(block.append(": ").append(text).append("\r\n\r\n"), names);
     for (const auto& header : write_headers(headers)) {
       ASSERT_THAT(header.name, Not(HasSubstr("Nats-Msg-Id")));
     }
