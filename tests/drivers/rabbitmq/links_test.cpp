@@ -47,8 +47,10 @@ TEST_P(Links, RecoveryGoesOnWhenTheLinkDropsAgainDuringIt) {
   options.max_reconnect_delay = 10ms;
   const Worker worker{*this};
   for (int cut = 0; cut < 20; ++cut) {
+    // Counted first, since the client may be back before `cut` has returned.
+    const std::size_t before = box.proxy.connections();
     box.proxy.cut();
-    await_attempts(1);
+    ASSERT_TRUE(eventually([&] { return box.proxy.connections() > before; }));
     // Each cut falls at a later point of the login, the declarations and the subscribing.
     std::this_thread::sleep_for(cut * 500us);
   }
