@@ -84,8 +84,8 @@ class Connector final : private Session::Owner {
   Pacer pacer_;
   net::Timer timer_;
   std::function<void()> closed_;
-  std::future<void>
-      finding_;  ///< Last, since its destructor waits for a thread that uses the rest.
+  /// Last, since its destructor waits for a thread that uses the rest.
+  std::future<void> finding_;
 };
 
 }  // namespace ferry::rabbitmq

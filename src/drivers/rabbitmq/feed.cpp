@@ -98,8 +98,7 @@ void Feed::on_method(const Method& method) {
   if (started_) std::exchange(started_, nullptr)(std::nullopt);
 }
 
-void Feed::on_closed(const Fault& given) {
-  const Fault fault = given;  // It may be part of what is detached.
+void Feed::on_closed(const Fault& fault) {
   const bool held_any = now_.handed_over > 0;
   detach();
   if (closed_) {

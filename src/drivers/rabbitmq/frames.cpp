@@ -10,9 +10,9 @@ constexpr std::size_t largest_payload = 8 * max_frame_size;
 constexpr std::size_t method_id_size = sizeof(amqp_method_number_t);
 
 template <class Number>
-Number load(const char* from) {
+Number load(std::string_view bytes, std::size_t at) {
   return boost::endian::endian_load<Number, sizeof(Number), boost::endian::order::big>(
-      reinterpret_cast<const unsigned char*>(from));
+      reinterpret_cast<const unsigned char*>(&bytes[at]));
 }
 
 template <class Number>
@@ -43,16 +43,16 @@ void FrameReader::feed(std::string_view bytes) {
 std::optional<Frame> FrameReader::next() {
   const auto rest = std::string_view(buffer_).substr(read_);
   if (rest.size() < Frame::head_size) return std::nullopt;
-  const auto type = load<std::uint8_t>(rest.data());
-  const std::size_t size = load<std::uint32_t>(&rest[3]);
+  const auto type = load<std::uint8_t>(rest, 0);
+  const std::size_t size = load<std::uint32_t>(rest, 3);
   const bool known = type == AMQP_FRAME_METHOD || type == AMQP_FRAME_HEADER ||
                      type == AMQP_FRAME_BODY || type == AMQP_FRAME_HEARTBEAT;
   if (!known || size > largest_payload) refuse_bytes();
 
   if (rest.size() < size + Frame::overhead) return std::nullopt;
-  if (load<std::uint8_t>(&rest[Frame::head_size + size]) != AMQP_FRAME_END) refuse_bytes();
+  if (load<std::uint8_t>(rest, Frame::head_size + size) != AMQP_FRAME_END) refuse_bytes();
   read_ += size + Frame::overhead;
-  return Frame{type, load<std::uint16_t>(&rest[1]), rest.substr(Frame::head_size, size)};
+  return Frame{type, load<std::uint16_t>(rest, 1), rest.substr(Frame::head_size, size)};
 }
 
 std::optional<std::string_view> encode(const Method& method, std::string& buffer) {
@@ -65,7 +65,7 @@ std::optional<std::string_view> encode(const Method& method, std::string& buffer
 
 Method decode_method(std::string_view payload, Pool& pool) {
   if (payload.size() < method_id_size) refuse_bytes();
-  const auto id = load<amqp_method_number_t>(payload.data());
+  const auto id = load<amqp_method_number_t>(payload, 0);
   void* fields = nullptr;
   if (amqp_decode_method(id, pool.recycled(), borrow(payload.substr(method_id_size)), &fields) <
       0) {
@@ -76,7 +76,7 @@ Method decode_method(std::string_view payload, Pool& pool) {
 
 ContentHeader ContentHeader::decode(std::string_view payload) {
   if (payload.size() < head_size) refuse_bytes();
-  return {load<std::uint64_t>(&payload[4]), payload.substr(head_size)};
+  return {load<std::uint64_t>(payload, 4), payload.substr(head_size)};
 }
 
 std::string ContentHeader::encode() const {

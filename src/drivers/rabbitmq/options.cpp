@@ -65,16 +65,17 @@ void check_range(const std::string& name, Duration value, Duration least, Durati
 
 }  // namespace
 
-Options parse_url(std::string_view text) {
-  net::Url url = net::parse_url(text, {"amqp", "amqps"});
-  Options options{.hosts = {}, .tls = url.parameters.take_tls(url.scheme == "amqps")};
-  for (const net::Address& address : url.hosts)
+Options parse_url(std::string_view url) {
+  net::Url parts = net::parse_url(url, {"amqp", "amqps"});
+  Options options{.hosts = {}, .tls = parts.parameters.take_tls(parts.scheme == "amqps")};
+  for (const net::Address& address : parts.hosts) {
     options.hosts.push_back({address.host, address.port});
-  if (url.user) options.credentials = {*url.user, url.password.value_or("")};
-  if (!url.path.empty()) options.vhost = url.path;
-  read_connection(url.parameters, options);
-  read_queues(url.parameters, options);
-  url.parameters.refuse_rest();
+  }
+  if (parts.user) options.credentials = {*parts.user, parts.password.value_or("")};
+  if (!parts.path.empty()) options.vhost = parts.path;
+  read_connection(parts.parameters, options);
+  read_queues(parts.parameters, options);
+  parts.parameters.refuse_rest();
   return options;
 }
 

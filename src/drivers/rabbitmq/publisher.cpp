@@ -119,8 +119,9 @@ Plan Publisher::prerequisites(const Publication& publication) const {
 }
 
 void Publisher::declare_for_first(Plan plan) {
-  const auto& [slot, first] = waiting_.front();
-  auto done = [this, slot = slot, levels = first.delay_levels,
+  const Publication& first = waiting_.front().publication;
+  const auto batch = waiting_.front().slot.batch;
+  auto done = [this, batch, levels = first.delay_levels,
                queue = first.delayed_for](const Findings& findings) {
     declarer_.reset();
     if (!findings.fault) {
@@ -129,12 +130,12 @@ void Publisher::declare_for_first(Plan plan) {
       std::erase_if(known_.delay_exits,
                     [](const auto& exit) { return now() - exit.second > exit_trusted_for; });
       if (levels > 0) known_.delay_exits[queue] = now();
-    } else if (!waiting_.empty() && waiting_.front().slot.batch == slot.batch) {
+    } else if (!waiting_.empty() && waiting_.front().slot.batch == batch) {
       refuse_first(findings.fault->text);
     }
     pump();
   };
-  declarer_.emplace(connector_, std::move(plan), slot.batch->deadline, std::move(done));
+  declarer_.emplace(connector_, std::move(plan), batch->deadline, std::move(done));
 }
 
 void Publisher::refuse_first(const std::string& cause) {

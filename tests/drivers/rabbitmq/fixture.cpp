@@ -59,8 +59,9 @@ void RabbitTest::await_ready(const std::string& name, std::uint32_t count) const
 
 std::string RabbitTest::log() const {
   std::string text;
-  for (const auto& line : static_cast<LogSink&>(*app_options.log.sink).last_formatted())
+  for (const auto& line : static_cast<LogSink&>(*app_options.log.sink).last_formatted()) {
     text += line;
+  }
   return text;
 }
 

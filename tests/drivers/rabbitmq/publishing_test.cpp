@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "drivers/rabbitmq/delays.hpp"
 #include "drivers/rabbitmq/fixture.hpp"
 
 namespace ferry::rabbitmq {
@@ -125,7 +126,7 @@ TEST_P(Publishing, NoDelayIsShortenedAndEachReachesItsOwnQueue) {
   std::atomic<int> early = 0;
   const Worker worker{*this, [&](const Message& message) {
                         // The broker's clock ticks in whole milliseconds.
-                        const auto now = Deadline::clock::now() + 2ms;
+                        const auto now = Deadline::clock::now() + 1ms;
                         early += now.time_since_epoch().count() < std::stoll(message.body());
                         return Outcome::ack();
                       }};
@@ -144,19 +145,17 @@ TEST_P(Publishing, NoDelayIsShortenedAndEachReachesItsOwnQueue) {
 
 TEST_P(Publishing, ADelayedMessageForNoQueueIsRefusedOrParked) {
   options.delay_prefix = rig::unique_name("delays");
-  for (int level = 0; level < 3; ++level)
+  for (int level = 0; level < 3; ++level) {
     box.own(options.delay_prefix + '.' + std::to_string(level));
+  }
   const std::string parked = box.own(options.delay_prefix + ".unroutable");
   const Outgoing delayed{.queue = queue, .delay = 5ms};
   const Connection link = connect_anew();
   EXPECT_THAT([&] { link.publish(delayed); }, ThrowsMessage<PublishRefused>(HasSubstr("no queue")));
 
   // What the lowest level sends on for a queue that has been deleted meanwhile.
-  link.publish(outgoing("orphan", {.exchange = options.delay_prefix + ".0", .routing_key = [] {
-                                     std::string key;
-                                     for (int bit = 31; bit > 0; --bit) key += "0.";
-                                     return key + "1.gone";
-                                   }()}));
+  const std::string key = DelayLevels::routing_key(1ms, "gone");
+  link.publish(outgoing("orphan", {.exchange = options.delay_prefix + ".0", .routing_key = key}));
   await_ready(parked, 1);
 }
 

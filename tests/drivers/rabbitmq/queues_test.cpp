@@ -104,8 +104,9 @@ TEST_P(Queues, ADelayQueueWithOtherArgumentsIsPassedOver) {
 TEST_P(Queues, LookingAtDeadLettersKeepsThemInOrderOrIsRefused) {
   const std::string dead = queue + ".dlq";
   connection();
-  for (const char* id : {"a", "b", "c"})
+  for (const char* id : {"a", "b", "c"}) {
     connection().publish({.queue = dead, .message = {.id = id}});
+  }
   std::string order;
   for (int look = 0; look < 30; ++look) {
     order.clear();

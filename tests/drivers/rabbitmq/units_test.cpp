@@ -110,7 +110,8 @@ TEST(RabbitAcks, CoverExactlyWhatWasFinished) {
   for (std::uint64_t next = 1; next < 5000;) {
     while (at_broker.size() < 12) unacked.add(*at_broker.insert(next++).first);
     std::vector<std::uint64_t> finished;
-    std::ranges::sample(at_broker, std::back_inserter(finished), random() % 13, random);
+    const auto count = static_cast<std::ptrdiff_t>(random() % 13);
+    std::ranges::sample(at_broker, std::back_inserter(finished), count, random);
     std::ranges::shuffle(finished, random);
     std::set<std::uint64_t> expected = at_broker;
     for (const std::uint64_t tag : finished) expected.erase(tag);
