@@ -19,6 +19,7 @@ Reader::Reader(net::EventLoop& loop, Options options, const DriverContext& conte
       dead_letter_key_(stream_key(dead_letter_queue_)),
       name_("ferry-" + core::new_id()),
       prefetch_(spec.prefetch),
+      gathering_timer_(loop),
       commands_(loop, options_, observer()),
       blocking_(loop, options_, observer()) {}
 
@@ -121,14 +122,16 @@ void Reader::fetch(Client& client, const Command& command,
   client.send(
       command,
       [this, on_reply = std::move(on_reply), sent = Deadline::clock::now()](Reply reply) {
+        gathering_.turn_took(Deadline::clock::now() - sent);
         on_reply(reply, sent + options_.lease);
         fetch_under_way_ = false;
-        advance();
+        resume_gathered();
       },
       [this](const net::Fault& cause) {
         fetch_under_way_ = false;
         uncertain_ = true;
         interrupted(cause);
+        resume_gathered();
       });
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/step_gathering.hpp"
 #include "drivers/redis/client.hpp"
 #include "drivers/redis/layout.hpp"
 #include "drivers/redis/scripts.hpp"
@@ -49,6 +50,8 @@ class Reader final : public net::Attachment {
 
   // Settling, in settling.cpp.
   void perform(std::vector<Step> steps) override;
+  [[nodiscard]] bool keeps_gathering();
+  void resume_gathered();
   void abandon(const Step& step, const std::string& cause) override;
   void renew(const std::vector<Token>& tokens) override;
   void renewed(const std::vector<std::uint64_t>& tokens, Reply reply, Deadline leased_until);
@@ -83,6 +86,10 @@ class Reader final : public net::Attachment {
   std::size_t finals_under_way_ = 0;
   Deadline next_sweep_{};
   Deadline next_tidy_{};
+
+  std::vector<Step> gathered_;
+  core::StepGathering gathering_;
+  net::Timer gathering_timer_;
 
   Client commands_;
   Client blocking_;

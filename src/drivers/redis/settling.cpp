@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "drivers/redis/reader.hpp"
@@ -21,9 +23,12 @@ struct Reader::Run {
 };
 
 void Reader::perform(std::vector<Step> steps) {
+  std::ranges::move(steps, std::back_inserter(gathered_));
+  if (keeps_gathering()) return;
+
   const auto now = Deadline::clock::now();
   Run run;
-  for (const auto& step : steps) {
+  for (const auto& step : std::exchange(gathered_, {})) {
     const auto found = held_.find(step.token.id);
     if (found == held_.end()) {
       report(step.ticket, StepStatus::stale, "the lease ran out");
@@ -48,6 +53,30 @@ void Reader::perform(std::vector<Step> steps) {
     held_.erase(found);
   }
   finish(std::move(run));
+}
+
+// A durable server syncs once for each round trip, so in a backlog acks wait for one another.
+bool Reader::keeps_gathering() {
+  gathering_timer_.cancel();
+  const auto is_ack = [](const Step& step) { return step.action == Action::ack; };
+  if (gathered_.empty() || !backlog_ || !fetching() || !std::ranges::all_of(gathered_, is_ack)) {
+    return false;
+  }
+  // The room that they free is of no use before that fetch is answered.
+  if (fetch_under_way_) return true;
+  if (gathered_.size() >= std::min(held_.size(), max_batch)) return false;
+  const auto until = gathering_.wait_until(Deadline::clock::now());
+  if (until) gathering_timer_.start(*until, [this] { resume_gathered(); });
+  return until.has_value();
+}
+
+void Reader::resume_gathered() {
+  if (ready()) {
+    perform({});
+  } else {
+    for (const auto& step : std::exchange(gathered_, {})) abandon(step, "the link to Redis broke");
+  }
+  flush();
 }
 
 void Reader::finish(Run run) {

@@ -9,10 +9,10 @@
 
 #include <ferry/drivers/sqlite.hpp>
 
+#include "core/step_gathering.hpp"
 #include "drivers/sqlite/feed.hpp"
 #include "drivers/sqlite/lock_sharing.hpp"
 #include "drivers/sqlite/publish_queue.hpp"
-#include "drivers/sqlite/step_gathering.hpp"
 #include "drivers/sqlite/store.hpp"
 
 namespace ferry::sqlite {
@@ -81,7 +81,7 @@ class Writer {
   std::unique_ptr<Store> store_;
   std::vector<std::shared_ptr<Feed>> feeds_;
   LockSharing sharing_;
-  StepGathering gathering_;
+  core::StepGathering gathering_;
   std::optional<Deadline> locked_since_;
   Duration poll_pause_{1};
   bool may_have_slack_ = true;

@@ -1,4 +1,4 @@
-#include "drivers/sqlite/step_gathering.hpp"
+#include "core/step_gathering.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,6 +6,7 @@ namespace ferry::sqlite::test {
 namespace {
 
 using namespace std::chrono_literals;
+using core::StepGathering;
 
 constexpr auto start = Deadline{} + 1h;
 

@@ -5,7 +5,7 @@
 
 #include <ferry/time.hpp>
 
-namespace ferry::sqlite {
+namespace ferry::core {
 
 /// Decides whether a transaction waits for the rest of a consumer's settlements. The engine sends
 /// them at half a window, so that the writer and the handlers work at once. Handlers that are much
@@ -37,4 +37,4 @@ class StepGathering {
   int turns_to_skip_ = 0;
 };
 
-}  // namespace ferry::sqlite
+}  // namespace ferry::core
