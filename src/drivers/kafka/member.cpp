@@ -1,6 +1,7 @@
 #include "drivers/kafka/member.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -31,6 +32,13 @@ void set_metadata(const Client& client, rd_kafka_topic_partition_t& entry, std::
   std::memcpy(entry.metadata, text.data(), text.size());
 }
 
+Duration session_timeout_of(const Client& client) {
+  std::array<char, 16> text{};
+  auto size = text.size();
+  rd_kafka_conf_get(rd_kafka_conf(client.get()), "session.timeout.ms", text.data(), &size);
+  return Duration(std::stoi(text.data()));
+}
+
 bool is_uncommitted(const std::unique_ptr<Partition>& partition) {
   return partition->offsets().version() != partition->committed_version;
 }
@@ -41,7 +49,8 @@ Member::Member(std::unique_ptr<Client> client, const std::string& topic, bool ho
                Context context)
     : client_(std::move(client)),
       context_(std::move(context)),
-      source_{*client_, topic, holds_retries, context_.options, context_.names, context_.logger} {
+      source_{*client_, topic, holds_retries, context_.options, context_.names, context_.logger},
+      session_timeout_(session_timeout_of(*client_)) {
   context_.mailbox.watch(client_->events());
   const auto topics = new_partition_list();
   add_partition(topics, topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_OFFSET_INVALID);
@@ -62,6 +71,7 @@ Deadline Member::serve() {
     return now() + 5ms;
   }
   if (unreachable_) probe();
+  hold_while_commits_stall();
 
   auto wake = now() + tick;
   if (committing_.empty() && !all_committed()) {
@@ -82,8 +92,9 @@ const std::string& Member::cause() const {
   for (const auto& partition : partitions_) {
     if (!partition->fault().empty()) return partition->fault();
   }
+  static const std::string stalled = "the group has taken no commit for session.timeout.ms";
   static const std::string none;
-  return none;
+  return source_.on_hold ? stalled : none;
 }
 
 // Events.
@@ -262,6 +273,13 @@ void Member::commit() {
   rd_kafka_commit_queue(client_->get(), list.get(), client_->events(), nullptr, nullptr);
 }
 
+/// After a whole session with no commit the partitions may be another member's, and more work would
+/// only be repeated. librdkafka does not notice this if the broker goes during a rejoin.
+void Member::hold_while_commits_stall() {
+  if (all_committed()) last_caught_up_ = now();
+  source_.on_hold = now() > last_caught_up_ + context_.options.commit_interval + session_timeout_;
+}
+
 void Member::on_committed(rd_kafka_event_t* event) {
   const auto sent = std::exchange(committing_, {});
   const auto error =
@@ -269,6 +287,7 @@ void Member::on_committed(rd_kafka_event_t* event) {
   const bool failed_before = std::exchange(commit_failed_, error != RD_KAFKA_RESP_ERR_NO_ERROR);
   switch (error) {
     case RD_KAFKA_RESP_ERR_NO_ERROR:
+      last_caught_up_ = now();
       for (const auto& partition : partitions_) {
         const auto found = std::ranges::find(sent, partition->epoch(), &Committing::epoch);
         if (found != sent.end()) partition->committed_version = found->version;

@@ -78,6 +78,7 @@ class Member {
   void go_on_leaving();
   [[nodiscard]] bool all_committed() const;
   void commit();
+  void hold_while_commits_stall();
   std::unique_ptr<Partition> open(std::int32_t id, const std::optional<Commit>& commit);
 
   std::unique_ptr<Client> client_;
@@ -88,6 +89,8 @@ class Member {
 
   std::vector<Committing> committing_;
   Deadline last_commit_{};
+  Deadline last_caught_up_ = now();  ///< When a commit was last taken, or none was needed.
+  Duration session_timeout_;
   bool commit_failed_ = false;
   bool fenced_ = false;  ///< The group takes no commit of ours until we have joined again.
   std::size_t max_metadata_bytes_ = 4096;

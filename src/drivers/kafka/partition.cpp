@@ -40,7 +40,7 @@ Partition::Partition(const Source& source, std::int32_t id, const std::optional<
       offsets_(commit) {}
 
 bool Partition::may_have(Timestamp time) const {
-  if (stopped_) return false;
+  if (stopped_ || source_.on_hold) return false;
   if (!waiting_.empty() && *next_due() <= time) return true;
   return !drained_ && (!holds_retries() || can_look_ahead());
 }

@@ -23,6 +23,7 @@ struct Source {
   const Options& options;
   const core::WireNames& names;
   const Logger& logger;
+  bool on_hold = false;  ///< No record is handed over while this is set.
 };
 
 /// One partition, for as long as this member owns it. Its records wait in a librdkafka queue of

@@ -135,9 +135,8 @@ class KafkaErrors : public testing::Test {
   Client host{RD_KAFKA_PRODUCER, {}, Logger(), now() + conformance::patience};
   Handle<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> mock{
       rd_kafka_mock_cluster_new(host.get(), 1)};
-  conformance::Trial trial{
-      {.driver =
-           drivers_for("kafka://" + std::string(rd_kafka_mock_cluster_bootstraps(mock.get())))}};
+  std::string url = "kafka://" + std::string(rd_kafka_mock_cluster_bootstraps(mock.get()));
+  conformance::Trial trial{{.driver = drivers_for(url)}};
 };
 
 TEST_F(KafkaErrors, ARefusedCommitIsMadeAgain) {
@@ -148,6 +147,22 @@ TEST_F(KafkaErrors, ARefusedCommitIsMadeAgain) {
   Service service{trial};
   await("the commit", [&] { return trial.connection().count(trial.queue).ready == 0U; });
   EXPECT_EQ(service.finish().size(), 1U);
+}
+
+TEST_F(KafkaErrors, NoWorkStartsAfterASessionWithoutACommitUntilOneIsTaken) {
+  trial.target.driver = drivers_for(url, "rdkafka.session.timeout.ms=3000");
+  inject(commit_request, std::vector(2000, RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED));
+  trial.publish(message("first"));
+  const Service service{trial};
+  await("the stall to show",
+        [&] { return service.status().cause.find("no commit") != std::string::npos; });
+  const auto before = service.runs().size();
+
+  trial.publish(message("second"));
+  conformance::watch_for_a_moment();
+  EXPECT_EQ(service.runs().size(), before);
+  rd_kafka_mock_clear_request_errors(mock.get(), commit_request);
+  EXPECT_EQ(service.await_runs(before + 1).back().message.id, "second");
 }
 
 TEST_F(KafkaErrors, PublishingGoesOnAfterAFatalError) {
