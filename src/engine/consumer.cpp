@@ -114,9 +114,10 @@ bool Consumer::do_one_task(Lock& lock) {
       return conclude_attempt(job);
     }();
     finish(lock, job, result);
-  } else if (detached_) {
-    return false;
-  } else if (flow_->can_read()) {
+    return true;
+  }
+  if (detached_) return false;
+  if (flow_->can_read()) {
     Job& job = flow_->start_reading();
     auto envelope = [&] {
       const Workers::Occupied occupied(workers_, lock, false, has_task());

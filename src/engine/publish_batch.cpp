@@ -121,9 +121,8 @@ void PublishBatch::finish_hooks() {
   std::call_once(hooks_finished_, [this] {
     for (std::size_t index = 0; index < watched_.size(); ++index) {
       const PublishResult& result = results_[index];
-      const auto halves = std::move(watched_[index].after);
-      for (auto half = halves.rbegin(); half != halves.rend(); ++half) {
-        guarded([&] { (*half)(result); });
+      for (auto& halves = watched_[index].after; !halves.empty(); halves.pop_back()) {
+        guarded([&] { halves.back()(result); });
       }
       for (const auto& listener : desk_->listeners) {
         guarded([&] { listener(watched_[index].queue, result); });
