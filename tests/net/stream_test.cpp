@@ -78,7 +78,7 @@ TEST_F(StreamTest, ShowsABacklogUntilThePeerReads) {
 
 TEST_F(StreamTest, SurvivesWritingToAPeerThatHasGone) {
   connect();
-  server.accept().reset();
+  ASSERT_TRUE(server.accept());  // And closed at once.
   EXPECT_TRUE(eventually([&] {
     if (stream) stream->write("more");
     return error.has_value();
