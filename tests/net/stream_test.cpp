@@ -15,7 +15,8 @@ using namespace std::chrono_literals;
 
 class StreamTest : public testing::Test, public Stream::Listener {
  protected:
-  ~StreamTest() override { loop.stop(); }
+  // The destructor would be too late: the loop makes virtual calls on this.
+  void TearDown() override { loop.stop(); }
 
   template <typename Task>
   auto on_loop(Task task) {
