@@ -7,6 +7,9 @@
 namespace ferry::engine {
 namespace {
 
+/// A larger batch saves little more, and keeps the broker from refilling the window meanwhile.
+constexpr std::size_t most_lingering_acks = 64;
+
 bool is_copy(Action action) {
   return action == Action::copy_to_retry || action == Action::copy_to_dead_letter;
 }
@@ -189,8 +192,12 @@ Duration Flow::delay_left(const Job& job) const {
 
 bool Flow::steps_are_urgent() const {
   if (steps_.empty()) return false;
-  return urgent_ || !can_start() || 2 * steps_.size() >= plan_.spec.prefetch ||
-         plan_.can.ack_linger == Duration::zero();
+  if (urgent_ || plan_.can.ack_linger == Duration::zero()) return true;
+  if (2 * steps_.size() >= plan_.spec.prefetch || steps_.size() >= most_lingering_acks) return true;
+  // A consumer that outruns its broker is often idle, and an ack for every few would slow both.
+  const bool nothing_awaits_them =
+      wants_messages() && plan_.ordering == Ordering::none && 2 * held() < plan_.spec.prefetch;
+  return !can_start() && !nothing_awaits_them;
 }
 
 void Flow::take_steps(std::vector<Step>& into) {
