@@ -232,14 +232,17 @@ void Member::answer(const Rebalance& rebalance) {
 
 void Member::restart_rewound() {
   for (auto& partition : partitions_) {
-    const auto offset = partition->rewound_to();
-    if (!offset || partition->stopped()) continue;
+    if (!partition->rewound_to() || partition->stopped()) continue;
+    // A log that was cut short may still hold earlier records that are unfinished.
+    const auto offset = std::min(*partition->rewound_to(), partition->offsets().commit(0).offset);
     const auto id = partition->id();
     const auto epoch = partition->epoch();
     context_.logger.warn("a Kafka partition went back; reading it again from there",
-                         {{"topic", source_.topic}, {"partition", id}, {"offset", *offset}});
+                         {{"topic", source_.topic}, {"partition", id}, {"offset", offset}});
     partition.reset();  // First, as it ends the watch on the queue that both share.
-    partition = open(id, Commit{.offset = *offset});
+    partition = open(id, Commit{.offset = offset});
+    // The group's commit lies beyond this, and the next owner would skip to it.
+    partition->committed_version = partition->offsets().version() - 1;
     partition->refetch();
     context_.recall({epoch});
   }

@@ -234,7 +234,8 @@ PublishResult publish_result(const Answer& answer) {
   if (answer.status != Answer::Status::replied) return {PublishStatus::unknown, answer.error};
   // Nearly every reply is a confirmation, which need not be parsed.
   if (answer.body.starts_with(R"({"stream":)") &&
-      answer.body.find(R"("error")") == std::string::npos) {
+      answer.body.find(R"("error")") == std::string::npos &&
+      answer.body.find(R"("duplicate")") == std::string::npos) {
     return {PublishStatus::confirmed};
   }
   try {

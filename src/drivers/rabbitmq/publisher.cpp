@@ -100,7 +100,8 @@ bool Publisher::send_first() {
       sent_.end(), ++known_.last_tag,
       Sent{std::move(slot), std::move(it.exchange), std::move(it.routing_key),
            message.id.size() <= max_short_string ? message.id : "", std::move(it.properties),
-           message.body.size(), it.mandatory, it.delay_levels > 0});
+           message.body.size(), std::hash<std::string_view>()(message.body), it.mandatory,
+           it.delay_levels > 0});
   ++unanswered_;
   waiting_.pop_front();
   return true;
@@ -163,9 +164,10 @@ void Publisher::on_method(const Method& method) {
 // A return has no tag. Returns come in the order of publishing, each before its message's ack.
 void Publisher::on_content(Content& returned) {
   const std::string_view id = id_property(returned, pool_);
+  const std::size_t body_hash = std::hash<std::string_view>()(returned.body);
   Sent* likeliest = nullptr;
   for (auto& [tag, sent] : sent_) {
-    if (!sent.mandatory || sent.returned || sent.size != returned.body.size() || sent.id != id ||
+    if (!sent.mandatory || sent.returned || sent.body_hash != body_hash || sent.id != id ||
         sent.routing_key != returned.routing_key || sent.exchange != returned.exchange) {
       continue;
     }

@@ -54,6 +54,7 @@ class Publisher final : private Channel::Listener {
     std::string id;
     std::string properties;
     std::size_t size = 0;
+    std::size_t body_hash = 0;
     bool mandatory = true;
     bool delayed = false;
     bool returned = false;

@@ -150,7 +150,9 @@ class SqsDriver final : public Driver {
       });
     }
     loop_->stop();
-    if (service_) service_->client.credentials().stop(deadline);
+    if (!service_) return;
+    service_->batchers.abandon();  // A browse may still be waiting for one of these.
+    service_->client.credentials().stop(deadline);
   }
 
   void declare(const QueueSpec& spec, Deadline deadline) override {

@@ -6,6 +6,8 @@
 
 #include <ferry/error.hpp>
 
+#include "drivers/nats/jetstream.hpp"
+
 namespace ferry::nats {
 namespace {
 
@@ -69,6 +71,13 @@ TEST(NatsLayout, reads_both_forms_of_an_ack_subject) {
     EXPECT_EQ(origin.id(), "1700-17");
   }
   EXPECT_FALSE(Origin::of("_INBOX.reply"));
+}
+
+TEST(NatsReply, ADuplicateOfWhatWasNeverStoredIsNoConfirmation) {
+  const auto status = [](const char* body) { return publish_result({.body = body}).status; };
+  EXPECT_EQ(status(R"({"stream":"s","seq":7})"), PublishStatus::confirmed);
+  EXPECT_EQ(status(R"({"stream":"s","seq":7,"duplicate": true})"), PublishStatus::confirmed);
+  EXPECT_EQ(status(R"({"stream":"s","seq":0,"duplicate": true})"), PublishStatus::unknown);
 }
 
 }  // namespace
