@@ -28,7 +28,7 @@ struct Capabilities {
   Duration max_retry_delay = forever;    ///< The longest that the broker can store.
   Duration max_publish_delay = forever;  ///< Zero if a publish cannot be delayed.
   Duration max_hold = forever;           ///< The longest that a delivery can stay unsettled.
-  /// How long an ack may wait for others while its consumer has more work to do.
+  /// How long an ack may wait for others while its consumer has, or expects, more work.
   Duration ack_linger = Duration(2);
 };
 
