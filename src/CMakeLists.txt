@@ -6,13 +6,14 @@ find_package(Threads REQUIRED)
 
 # The engine, the codec and the memory driver. Their folders add their own sources.
 ferry_add_library(core
-  core/environment.cpp core/errors.cpp core/headers.cpp core/log.cpp core/random.cpp
+  core/driver.cpp core/environment.cpp core/errors.cpp core/headers.cpp core/log.cpp core/random.cpp
   core/real_clock.cpp core/text.cpp core/wire.cpp)
 target_link_libraries(ferry_core
   PUBLIC Boost::headers nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE fmt::fmt spdlog::spdlog)
 
-foreach(folder policy engine codec typed net testing conformance)
+foreach(folder policy engine codec typed net dead_letters requests identity sealing bindings
+               outbox telemetry testing conformance)
   ferry_add_folder(${folder})
 endforeach()
 ferry_add_folders_in(drivers)

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <ferry/dead_letter_queue.hpp>
+
 #include "commands.hpp"
 #include "dlq/format.hpp"
 #include "streams.hpp"
@@ -31,7 +33,7 @@ Tally browse(const Target& target, const DeadLetterFilter& filter,
     wants_more = visit(letter) && tally.matched != filter.limit;
     return wants_more;
   };
-  if (!target.connect().browse_dead_letters(target.queue, select, target.consumer) && wants_more) {
+  if (!target.connect().dead_letters(target.queue, target.consumer).browse(select) && wants_more) {
     report(fmt::format("warning: the broker showed only {} of the dead letters; there may be more",
                        tally.seen));
   }

@@ -3,6 +3,7 @@
 #include <future>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <ferry/broker.hpp>
@@ -20,6 +21,8 @@ class Service;
 
 template <detail::Name Queue, class... Events>
 struct Contract;
+template <class... Contracts>
+struct Queues;
 
 /// What `App::run` returns.
 namespace exit_code {
@@ -57,12 +60,22 @@ class App {
   template <detail::Name Queue, class... Handlers>
   auto consume(const Handlers&... handlers);
 
+  /// Adds a consumer for each of several contracts, from parts that each name their own. The
+  /// compiler checks that every event of every contract has a handler.
+  template <class... Contracts, class... Parts>
+  auto consume(const Queues<Contracts...>& contracts, const Parts&... parts);
+  /// Names an ordinary function, which runs only if a binding gives that name a queue. `mapper`
+  /// takes what a handler may, and returns the function's argument, or a tuple of them.
+  template <class Function, class Mapper>
+  auto offer(std::string name, Function function, Mapper mapper);
+
   /// A `Publisher` of a contract's events, on the app's connection. It needs <ferry/ferry.hpp>.
   template <class AnyContract>
   [[nodiscard]] auto publisher(const AnyContract& contract) const;
 
-  /// The app's connection, which is made when first needed and closed by the drain.
-  [[nodiscard]] Connection connection() const;
+  /// The connection to the app's own broker, or to one of `Options::brokers`. It is made when first
+  /// needed, and closed by the drain. Throws `ConfigError` if there is no such broker.
+  [[nodiscard]] Connection connection(const std::string& broker = {}) const;
 
   /// Owns the process: starts, and drains on SIGTERM, SIGINT or `drain`. Returns an `exit_code`.
   /// If handlers outlast the drain, or a second signal comes, it ends the process with `_Exit`,

@@ -17,6 +17,8 @@ class Session;
 class PublishBatch;
 }  // namespace engine
 
+class DeadLetterQueue;
+
 /// A publish that awaits its confirmation. Dropping this does not cancel the publish.
 class PendingPublish {
  public:
@@ -56,14 +58,15 @@ class Connection {
 
   /// Creates a queue and all that a consumer with these options needs.
   void declare(const std::string& queue, const ConsumerOptions& options = {}) const;
-  [[nodiscard]] QueueCounts count(const std::string& queue) const;
-  /// Shows `visit` the dead letters of the work queue `queue`, until it returns false, and leaves
-  /// them where they are. Returns false if the broker could not show them all.
-  bool browse_dead_letters(const std::string& queue,
-                           const std::function<bool(const DeadLetter&)>& visit,
-                           const ConsumerOptions& options = {}) const;
+  [[nodiscard]] QueueCounts count(const std::string& queue,
+                                  const ConsumerOptions& options = {}) const;
+  /// The dead letters of the work queue `queue`. It needs <ferry/dead_letter_queue.hpp>.
+  [[nodiscard]] DeadLetterQueue dead_letters(const std::string& queue,
+                                             const ConsumerOptions& options = {}) const;
 
  private:
+  friend class engine::Session;
+
   std::shared_ptr<engine::Session> session_;
 };
 

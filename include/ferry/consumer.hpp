@@ -19,6 +19,7 @@ class Consumer;
 enum class ConsumerState { created, connecting, running, paused, draining, stopped, failed };
 
 struct ConsumerStatus {
+  std::string name{};  ///< See `ConsumerOptions::name`.
   std::string queue{};
   std::string dead_letter_queue{};
   ConsumerState state = ConsumerState::created;
@@ -28,6 +29,8 @@ struct ConsumerStatus {
   std::size_t running = 0;    ///< Of those, the ones in a handler.
   /// Ordering keeps a free worker idle, and the prefetch is too full to fetch it other work.
   bool stalled = false;
+  std::size_t stuck = 0;      ///< Handlers that are past `ConsumerOptions::stuck_after`.
+  bool circuit_open = false;  ///< From when the breaker trips until a message succeeds.
 
   std::uint64_t acked = 0;
   std::uint64_t retried = 0;
@@ -35,6 +38,12 @@ struct ConsumerStatus {
   std::uint64_t dead_lettered = 0;
   /// Settlements that came too late or failed. The broker delivers those messages again.
   std::uint64_t lost_settlements = 0;
+  std::uint64_t reconnects = 0;
+
+  /// Whether it has its broker, and nothing is stuck. One that is paused on purpose is healthy.
+  [[nodiscard]] bool healthy() const noexcept {
+    return (state == ConsumerState::running || state == ConsumerState::paused) && stuck == 0;
+  }
 };
 
 /// What a drain left undone at its deadline. None of it is lost: the broker delivers it again.

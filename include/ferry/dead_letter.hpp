@@ -10,7 +10,16 @@
 namespace ferry {
 
 /// Why a message will not be tried again.
-enum class Reason { no_handler, decode, validation, non_retryable, max_attempts };
+enum class Reason {
+  no_handler,
+  decode,
+  validation,
+  non_retryable,
+  max_attempts,
+  version,
+  unauthorized,
+  sealed,
+};
 
 /// The reason as a dead letter's header spells it, such as "max-attempts".
 std::string_view to_string(Reason reason);
@@ -33,6 +42,8 @@ struct DeadLetter {
   int attempts = 0;
   std::string queue{};  ///< Where it failed.
   std::optional<Timestamp> failed_at{};
+  std::string group{};  ///< The group that failed it, if its consumer named one.
+  int redrives = 0;     ///< How often it was sent round again before.
 };
 
 }  // namespace ferry

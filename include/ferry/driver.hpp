@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,11 +32,30 @@ struct Capabilities {
   Duration max_hold = forever;           ///< The longest that a delivery can stay unsettled.
   /// How long an ack may wait for others while its consumer has, or expects, more work.
   Duration ack_linger = Duration(2);
+  bool topics = false;        ///< See `QueueSpec::topic`.
+  bool reply_queues = false;  ///< See `reply_queue_prefix`.
 };
 
 struct DriverContext {
   std::string header_prefix = "x-ferry-";  ///< Starts the name of each header that Ferry adds.
   Logger logger{};
+};
+
+/// One pass over the messages that waited in a queue when it began, in bounded memory. One thread
+/// uses it at a time. Whatever is not removed stays in the queue, even if the process dies.
+/// Its members throw `BrokerError`.
+class Cursor {
+ public:
+  /// Gives back what it holds, if `close` has not.
+  virtual ~Cursor() = default;
+
+  /// The next page, of at most `most` messages, none of which it has shown before. Empty at the
+  /// end.
+  virtual std::vector<Envelope> next(std::size_t most) = 0;
+  /// Removes the messages at these places in the latest page, and returns once that is durable.
+  virtual void remove(std::span<const std::size_t> places) = 0;
+  /// Gives back what it holds. Returns false if the broker kept some messages from view.
+  virtual bool close() = 0;
 };
 
 /// Primitives for one broker; all policy is the engine's. docs/drivers/writing-a-driver.md explains
@@ -76,11 +97,13 @@ class Driver {
   virtual void declare(const QueueSpec& spec, Deadline deadline) = 0;
   /// Where `spec`'s dead letters go.
   virtual std::string dead_letter_queue(const QueueSpec& spec, Deadline deadline) = 0;
-  virtual QueueCounts count(const std::string& queue, Deadline deadline) = 0;
-  /// Shows `visit` the messages waiting in `queue`, on the calling thread, in bounded memory, and
-  /// leaves them all there. `timeout` bounds each wait for the broker. Returns false if the broker
-  /// could not show them all.
-  virtual bool browse(const std::string& queue, Duration timeout, const Visitor& visit) = 0;
+  /// What waits for `spec`'s consumers. It declares nothing.
+  virtual QueueCounts count(const QueueSpec& spec, Deadline deadline) = 0;
+  /// Begins a pass over `queue`, which no consumer need have. `timeout` bounds each wait for the
+  /// broker. Throws `ConfigError` where looking could cost a message, and by default.
+  virtual std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout);
+  /// Shows `visit` each message of a `scan`. Returns false if the broker could not show them all.
+  virtual bool browse(const std::string& queue, Duration timeout, const Visitor& visit);
 };
 
 }  // namespace ferry

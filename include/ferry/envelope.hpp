@@ -35,13 +35,17 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
-/// A message on its way to a queue.
+/// A message on its way to a queue or a topic.
 struct Outgoing {
   std::string queue{};
   Envelope message{};
   Duration delay{};  ///< No consumer gets the message sooner.
   /// The driver's own publish options, such as `rabbitmq::PublishOptions`.
   std::any broker{};
+  bool topic = false;  ///< `queue` names a topic, and each of its groups gets the message.
+  /// Set to send a dead letter back: only this group gets it. Empty is the driver's default group.
+  std::optional<std::string> group{};
+  int version = 0;  ///< Of the payload, if it has one. It becomes a header before any hook runs.
 };
 
 }  // namespace ferry

@@ -16,6 +16,12 @@ enum class ErrorCode {
   decode,           ///< A body is malformed or past a limit.
   validation,       ///< A body is well formed, but is not a valid payload.
   status,           ///< A handler failed with an HTTP-style status.
+  version,          ///< The handler does not take this version of the event.
+  unauthorized,     ///< The message has no session that the handler accepts.
+  sealed,           ///< A sealed message cannot be opened, or a plain one is not accepted.
+  skipped,          ///< There is nothing to do for this message.
+  request_failed,   ///< The handler of a request failed for good.
+  no_reply,         ///< No reply came in time. The request may still be handled.
 };
 
 /// The base of every exception that Ferry throws. Its text holds no payload and no password.
@@ -50,6 +56,18 @@ class NonRetryable : public Error {
 class DecodeError : public NonRetryable {
  public:
   explicit DecodeError(const std::string& what) : NonRetryable(ErrorCode::decode, what) {}
+};
+
+/// Dead-letters the message as `unauthorized`.
+class Unauthorized : public NonRetryable {
+ public:
+  explicit Unauthorized(const std::string& what) : NonRetryable(ErrorCode::unauthorized, what) {}
+};
+
+/// Acks the message as a success. A factory or a hook throws this to keep the handler from running.
+class Skip : public Error {
+ public:
+  explicit Skip(const std::string& why) : Error(ErrorCode::skipped, why) {}
 };
 
 struct Issue {

@@ -15,6 +15,12 @@ namespace engine {
 struct Job;
 }
 
+namespace detail {
+class Scope;
+}
+
+struct ConsumerOptions;
+
 /// One attempt at one message, as handlers and hooks see it. It is valid until the attempt ends;
 /// copy `envelope()` to keep the message for longer. Any thread may read it.
 class Message {
@@ -22,6 +28,9 @@ class Message {
   explicit Message(engine::Job& job) noexcept : job_(job) {}
   Message(const Message&) = delete;
   Message& operator=(const Message&) = delete;
+
+  /// The delivery that this thread works on, for code below a handler. Null if there is none.
+  [[nodiscard]] static const Message* current() noexcept;
 
   /// The whole message, with its rarer fields and what the broker added.
   [[nodiscard]] const Envelope& envelope() const noexcept;
@@ -37,7 +46,22 @@ class Message {
   }
   [[nodiscard]] std::optional<Timestamp> timestamp() const noexcept { return envelope().timestamp; }
 
+  /// Of the payload. Zero if the message has none.
+  [[nodiscard]] int version() const;
+  /// False if the message came with no id and its broker has none that lasts, so that Ferry made
+  /// one up, and would make another if the message came again.
+  [[nodiscard]] bool has_stable_id() const;
+  /// New for each attempt.
+  [[nodiscard]] std::string delivery_id() const;
+  /// That of a W3C `traceparent` header, else the id that the message came with, else its
+  /// correlation id, else the delivery's id.
+  [[nodiscard]] std::string trace_id() const;
+
   [[nodiscard]] const std::string& queue() const noexcept;
+  /// The consumer's, after its binding, with `name` filled in.
+  [[nodiscard]] const ConsumerOptions& options() const noexcept;
+  /// The handler's first type or pattern, or "(default)". Empty if no handler takes the message.
+  [[nodiscard]] std::string_view handler() const noexcept;
   [[nodiscard]] std::string_view driver() const noexcept;
   [[nodiscard]] std::optional<Position> position() const noexcept;
   [[nodiscard]] Timestamp received_at() const noexcept;
@@ -59,6 +83,7 @@ class Message {
 
  private:
   friend class InDelivery;
+  friend class detail::Scope;
   engine::Job& job_;
 };
 

@@ -2,9 +2,13 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
+#include <ferry/bindings.hpp>
+#include <ferry/broker.hpp>
 #include <ferry/hooks.hpp>
 #include <ferry/limits.hpp>
 #include <ferry/log.hpp>
@@ -12,6 +16,8 @@
 #include <ferry/retry.hpp>
 
 namespace ferry {
+
+class Sealer;
 
 /// What a consumer gets unless it says otherwise.
 struct ConsumerDefaults {
@@ -34,9 +40,14 @@ struct Options {
   std::optional<Duration> exit_when_idle{};
   /// The pause after a copy that the broker did not confirm, so that failing again is no hot loop.
   Duration requeue_delay = std::chrono::seconds(1);
+  /// Brokers besides the app's own, for `ConsumerOptions::via` and `App::connection`.
+  std::map<std::string, Broker> brokers{};
 
   LogOptions log{};
   Hooks hooks{};
+  Bindings bindings{};
+  /// Seals all that is published, and opens all that is consumed.
+  std::shared_ptr<const Sealer> sealer{};
   Limits limits{};
   std::string header_prefix = "x-ferry-";
   Duration connect_timeout = std::chrono::seconds(5);

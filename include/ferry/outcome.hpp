@@ -1,10 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 
-#include <ferry/time.hpp>
+#include <ferry/envelope.hpp>
 
 namespace ferry {
 
@@ -14,6 +15,13 @@ class [[nodiscard]] Outcome {
   enum class Kind { ack, retry, release, reject };
 
   static Outcome ack() { return Outcome(Kind::ack); }
+  /// Acks, and sends `answer` to the message's `reply_to`, if it has one. A reply that cannot be
+  /// sent is logged, and the handler does not run again.
+  static Outcome reply(Envelope answer) {
+    Outcome outcome(Kind::ack);
+    outcome.answer_ = std::make_shared<const Envelope>(std::move(answer));
+    return outcome;
+  }
   /// Fails this attempt. The next comes after `delay`, or else the policy's. If this was the last,
   /// the message is dead-lettered with `why` as its error.
   static Outcome retry(std::optional<Duration> delay = {}, std::string why = {}) {
@@ -27,6 +35,7 @@ class [[nodiscard]] Outcome {
   [[nodiscard]] Kind kind() const noexcept { return kind_; }
   [[nodiscard]] std::optional<Duration> delay() const noexcept { return delay_; }
   [[nodiscard]] const std::string& why() const noexcept { return why_; }
+  [[nodiscard]] const std::shared_ptr<const Envelope>& answer() const noexcept { return answer_; }
 
  private:
   explicit Outcome(Kind kind, std::optional<Duration> delay = {}, std::string why = {})
@@ -35,6 +44,7 @@ class [[nodiscard]] Outcome {
   Kind kind_;
   std::optional<Duration> delay_;
   std::string why_;
+  std::shared_ptr<const Envelope> answer_;
 };
 
 }  // namespace ferry

@@ -18,6 +18,11 @@
 
 namespace ferry {
 
+/// A queue whose name starts with this takes one caller's replies. Subscribing makes it, it need
+/// not be durable, and it goes when its subscription closes or soon after its process dies.
+/// Publishing to it never makes it. Only with `Capabilities::reply_queues`.
+inline constexpr std::string_view reply_queue_prefix = "ferry-reply-";
+
 /// What a consumer needs of a queue.
 struct QueueSpec {
   std::string queue{};
@@ -31,6 +36,9 @@ struct QueueSpec {
   int max_attempts = 3;  ///< The most that any of the consumer's handlers allows.
   /// Empty, or the driver's own `ConsumerOptions`. Any other type is a `ConfigError`.
   std::any broker{};
+  /// `queue` names a topic, and `group` is not empty. The group gets every message, and its retries
+  /// and dead letters are its own. Only with `Capabilities::topics`.
+  bool topic = false;
 };
 
 /// Names one delivery to the driver that made it. The engine only hands it back.

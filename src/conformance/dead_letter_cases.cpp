@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <ferry/dead_letter_queue.hpp>
+
 #include "conformance/cases.hpp"
 #include "conformance/service.hpp"
 
@@ -132,7 +134,7 @@ void browsing_destroys_no_dead_letter(Trial& trial) {
       ++shown;
       return false;
     };
-    trial.connection().browse_dead_letters(trial.queue, stop_at_once, trial.consumer);
+    trial.connection().dead_letters(trial.queue, trial.consumer).browse(stop_at_once);
     ASSERT_LE(shown, 1) << "browsing went on after the visitor had returned false";
   }
 

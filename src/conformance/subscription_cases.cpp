@@ -238,7 +238,7 @@ void closing_answers_every_publish_and_fails_later_calls(Trial& trial) {
   const Answers late;
   late.publish(*driver, {.queue = trial.queue, .message = message("late")});
   EXPECT_EQ(late.first(), PublishStatus::refused);
-  EXPECT_THROW(driver->count(trial.queue, now() + patience), Error);
+  EXPECT_THROW(driver->count({.queue = trial.queue}, now() + patience), Error);
 }
 
 void never_confirms_a_message_that_no_queue_took(Trial& trial) {

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <thread>
 
+#include <ferry/dead_letter_queue.hpp>
+
 #include "conformance/probe.hpp"
 #include "core/random.hpp"
 
@@ -139,7 +141,7 @@ std::vector<DeadLetter> Trial::await_dead_letters(std::size_t count) {
   };
   await(std::to_string(count) + " dead letter(s)", [&] {
     letters.clear();
-    connection().browse_dead_letters(queue, collect, consumer);
+    connection().dead_letters(queue, consumer).browse(collect);
     return letters.size() >= count;
   });
   std::ranges::sort(letters, {}, [](const DeadLetter& letter) { return letter.message.id; });

@@ -37,6 +37,16 @@ struct WireNames {
   std::string original_queue = prefix + "original-queue";
   std::string attempts = prefix + "attempts";
   std::string failed_at = prefix + "failed-at";
+  std::string consumer_group = prefix + "consumer-group";
+  std::string redrives = prefix + "redrives";
+
+  std::string version = prefix + "version";
+  std::string made_up_id = prefix + "made-up-id";  ///< On the retry of a message that had no id.
+
+  // Requests. A reply that reports a failure has `error` too.
+  std::string request = prefix + "request";
+  std::string failure = prefix + "failure";
+  std::string status = prefix + "status";
 };
 
 /// The fields that a broker carries by itself, which therefore need no header.

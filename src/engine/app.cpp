@@ -15,7 +15,7 @@ Consumer App::consume(ConsumerDefinition definition) {
   return Consumer(service_->add(std::move(definition)));
 }
 
-Connection App::connection() const {
+Connection App::connection(const std::string& /*broker*/) const {
   return Connection(service_->session());
 }
 

@@ -6,7 +6,6 @@
 #include "engine/job.hpp"
 #include "engine/publish_batch.hpp"
 #include "engine/session.hpp"
-#include "policy/copies.hpp"
 
 namespace ferry {
 namespace {
@@ -15,11 +14,6 @@ std::vector<Outgoing> alone(Outgoing message) {
   std::vector<Outgoing> batch;
   batch.push_back(std::move(message));
   return batch;
-}
-
-QueueSpec spec_for(engine::Session& session, const std::string& queue,
-                   const ConsumerOptions& options) {
-  return policy::spec_for(queue, options, session.options(), session.driver().capabilities(queue));
 }
 
 }  // namespace
@@ -65,24 +59,13 @@ const Limits& Connection::limits() const noexcept {
 }
 
 void Connection::declare(const std::string& queue, const ConsumerOptions& options) const {
-  const QueueSpec spec = spec_for(*session_, queue, options);
+  const QueueSpec spec = session_->spec_for(queue, options);
   session_->connected().declare(spec, session_->operation_deadline());
 }
 
-QueueCounts Connection::count(const std::string& queue) const {
-  return session_->connected().count(queue, session_->operation_deadline());
-}
-
-bool Connection::browse_dead_letters(const std::string& queue,
-                                     const std::function<bool(const DeadLetter&)>& visit,
-                                     const ConsumerOptions& options) const {
-  const QueueSpec spec = spec_for(*session_, queue, options);
-  if (!spec.dead_letters.enabled) throw ConfigError("dead letters are off, so there are none");
-  Driver& driver = session_->connected();
-  return driver.browse(driver.dead_letter_queue(spec, session_->operation_deadline()),
-                       session_->options().operation_timeout, [&](const Envelope& message) {
-                         return visit(policy::read_dead_letter(message, session_->names()));
-                       });
+QueueCounts Connection::count(const std::string& queue, const ConsumerOptions& options) const {
+  const QueueSpec spec = session_->spec_for(queue, options);
+  return session_->connected().count(spec, session_->operation_deadline());
 }
 
 Connection connect(const Broker& broker, Options options) {

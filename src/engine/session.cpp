@@ -61,6 +61,10 @@ std::shared_ptr<Clock> Session::clock() {
   return clock_;
 }
 
+QueueSpec Session::spec_for(const std::string& queue, const ConsumerOptions& options) {
+  return policy::spec_for(queue, options, options_, driver().capabilities(queue));
+}
+
 Driver& Session::connected() {
   Driver& link = driver();
   if (closed_) throw BrokerError(closed_text);
@@ -116,6 +120,9 @@ std::optional<std::string> Session::objection_to(const Outgoing& outgoing) const
   if (outgoing.queue.empty() && !outgoing.broker.has_value()) return "the queue's name is empty";
   if (message.tombstone && !message.body.empty()) return "a tombstone cannot have a body";
   if (!detail::valid_delay(outgoing.delay)) return "the delay must be between zero and 100 years";
+  if (outgoing.topic && !driver_->capabilities(outgoing.queue).topics) {
+    return std::string(driver_->name()) + " has no topics: publish to a queue for each group";
+  }
   if (outgoing.delay > Duration::zero()) {
     const Duration longest = driver_->capabilities(outgoing.queue).max_publish_delay;
     const std::string name(driver_->name());

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <ferry/broker.hpp>
+#include <ferry/connection.hpp>
 #include <ferry/driver.hpp>
 #include <ferry/options.hpp>
 
@@ -28,6 +29,10 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
+  static const std::shared_ptr<Session>& of(const Connection& connection) {
+    return connection.session_;
+  }
+
   [[nodiscard]] const Options& options() const noexcept { return options_; }
   [[nodiscard]] const core::WireNames& names() const noexcept { return names_; }
   [[nodiscard]] Deadline operation_deadline() const;
@@ -37,6 +42,8 @@ class Session {
   // These check the options and the URL, and throw `ConfigError`.
   Driver& driver();
   std::shared_ptr<Clock> clock();
+  /// What a consumer with these options would need of its queue.
+  QueueSpec spec_for(const std::string& queue, const ConsumerOptions& options);
   /// Also throws `BrokerError`.
   Driver& connected();
 

@@ -51,6 +51,7 @@ Envelope dead_letter_copy(DeadLetter letter, const core::WireNames& names) {
   headers.set(names.original_queue, std::move(letter.queue));
   headers.set(names.attempts, std::to_string(letter.attempts));
   if (letter.failed_at) headers.set(names.failed_at, core::to_wire(*letter.failed_at));
+  if (!letter.group.empty()) headers.set(names.consumer_group, std::move(letter.group));
   return std::move(letter.message);
 }
 
@@ -62,7 +63,9 @@ DeadLetter read_dead_letter(Envelope message, const core::WireNames& names) {
                     .error = text(names.error),
                     .attempts = count_in(message.headers, names.attempts, 0),
                     .queue = text(names.original_queue),
-                    .failed_at = core::parse_timestamp(text(names.failed_at))};
+                    .failed_at = core::parse_timestamp(text(names.failed_at)),
+                    .group = text(names.consumer_group),
+                    .redrives = count_in(message.headers, names.redrives, 0)};
   letter.message = std::move(message);
   return letter;
 }

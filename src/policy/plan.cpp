@@ -109,6 +109,10 @@ Plan make_plan(const ConsumerDefinition& consumer, const Options& app, Capabilit
   const Ordering ordering = options.ordering.value_or(can.default_ordering);
   require(ordering != Ordering::partition || can.partitions,
           "this broker has no partitions: order by key instead");
+  require(!options.topic || can.topics,
+          "this broker has no topics: publish to a queue for each group");
+  require(!options.topic || !options.group.empty(),
+          "a topic's consumer needs a group, such as {.group = \"billing\"}");
   // The broker never sees a derived key, and ordering by the stored one would shuffle the derived.
   const bool wrong_key = options.key_from && std::exchange(can.blocks_keys, false);
 
@@ -118,7 +122,8 @@ Plan make_plan(const ConsumerDefinition& consumer, const Options& app, Capabilit
                      .prefetch = static_cast<std::size_t>(prefetch_of(options, concurrency)),
                      .ordering = wrong_key ? Ordering::none : ordering,
                      .dead_letters = dead_letters_of(consumer, app.defaults),
-                     .broker = options.broker},
+                     .broker = options.broker,
+                     .topic = options.topic},
             .options = options,
             .concurrency = static_cast<std::size_t>(concurrency),
             .ordering = ordering,

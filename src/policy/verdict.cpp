@@ -23,6 +23,12 @@ std::string_view to_string(Reason reason) {
       return "non-retryable";
     case Reason::max_attempts:
       return "max-attempts";
+    case Reason::version:
+      return "version";
+    case Reason::unauthorized:
+      return "unauthorized";
+    case Reason::sealed:
+      return "sealed";
   }
   return "unknown";
 }

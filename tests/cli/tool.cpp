@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include <ferry/app.hpp>
+#include <ferry/dead_letter_queue.hpp>
 
 namespace ferry::cli {
 namespace {
@@ -92,7 +93,7 @@ Words Tool::take_bodies() const {
 
 std::vector<DeadLetter> Tool::dead_letters() const {
   std::vector<DeadLetter> letters;
-  connect(url(), quiet()).browse_dead_letters("jobs", [&](const DeadLetter& letter) {
+  connect(url(), quiet()).dead_letters("jobs").browse([&](const DeadLetter& letter) {
     letters.push_back(letter);
     return true;
   });

@@ -36,8 +36,11 @@ class ForwardingDriver : public Driver {
   std::string dead_letter_queue(const QueueSpec& spec, Deadline deadline) override {
     return inner_->dead_letter_queue(spec, deadline);
   }
-  QueueCounts count(const std::string& queue, Deadline deadline) override {
-    return inner_->count(queue, deadline);
+  QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
+    return inner_->count(spec, deadline);
+  }
+  std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout) override {
+    return inner_->scan(queue, timeout);
   }
   bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
     return inner_->browse(queue, timeout, visit);

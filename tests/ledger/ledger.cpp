@@ -11,6 +11,7 @@
 #include <gtest/gtest.h>
 
 #include <ferry/connection.hpp>
+#include <ferry/dead_letter_queue.hpp>
 
 #include "ledger/crew.hpp"
 
@@ -212,7 +213,7 @@ class Exercise {
       return true;
     };
     try {
-      connection_.browse_dead_letters(plan_.queue, collect, consumer_);
+      connection_.dead_letters(plan_.queue, consumer_).browse(collect);
     } catch (const BrokerError& error) {
       // This link may still be recovering from a disturbance.
       std::printf("[  LEDGER  ] cannot browse the dead letters yet: %s\n", error.what());

@@ -83,10 +83,11 @@ class KafkaDriver final : public Driver {
     return route_for(spec, options_).dead_letter_topic;
   }
 
-  QueueCounts count(const std::string& queue, Deadline deadline) override {
-    const auto route = route_for({.queue = queue, .dead_letters = DeadLetters::off()}, options_);
+  QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
+    const auto route =
+        route_for({.queue = spec.queue, .dead_letters = DeadLetters::off()}, options_);
     const auto client = consumer(route.main, route, deadline);
-    QueueCounts counts{.ready = count_unfinished(*client, queue, deadline), .delayed = 0};
+    QueueCounts counts{.ready = count_unfinished(*client, spec.queue, deadline), .delayed = 0};
     if (partition_count(*client, route.retry.topic, deadline)) {
       counts.delayed =
           count_unfinished(*consumer(route.retry, route, deadline), route.retry.topic, deadline);

@@ -73,8 +73,8 @@ class MemoryDriver final : public Driver {
     return spec.dead_letters.queue.empty() ? spec.queue + ".dlq" : spec.dead_letters.queue;
   }
 
-  QueueCounts count(const std::string& queue, Deadline /*deadline*/) override {
-    return open().count(queue);
+  QueueCounts count(const QueueSpec& spec, Deadline /*deadline*/) override {
+    return open().count(spec.queue);
   }
 
   bool browse(const std::string& queue, Duration /*timeout*/, const Visitor& visit) override {

@@ -53,10 +53,10 @@ class NatsDriver final : public net::LoopDriver {
     return nats::dead_letter_queue(spec);
   }
 
-  QueueCounts count(const std::string& queue, Deadline deadline) override {
+  QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
     // In this order, a message that moves meanwhile is counted twice rather than never.
-    const auto delayed = backlog(delay_stream(options_.prefix, queue), deadline);
-    const auto work = backlog(work_stream(options_.prefix, queue), deadline);
+    const auto delayed = backlog(delay_stream(options_.prefix, spec.queue), deadline);
+    const auto work = backlog(work_stream(options_.prefix, spec.queue), deadline);
     return {.ready = work.unread,
             .in_flight = work.unacked,
             .delayed = delayed.unread + delayed.unacked};

@@ -118,8 +118,8 @@ class RabbitDriver final : public Driver {
     return layout_of(spec, runtime_->options).dead_letter_queue;
   }
 
-  QueueCounts count(const std::string& queue, Deadline deadline) override {
-    return count_queue(*runtime_, queue, deadline);
+  QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
+    return count_queue(*runtime_, spec.queue, deadline);
   }
 
   bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {

@@ -82,8 +82,8 @@ class RedisDriver final : public net::LoopDriver {
     return redis::dead_letter_queue(spec);
   }
 
-  QueueCounts count(const std::string& queue, Deadline deadline) override {
-    return ask(call(Script::count, Keys(queue)), deadline, [](Reply reply) {
+  QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
+    return ask(call(Script::count, Keys(spec.queue)), deadline, [](Reply reply) {
       return QueueCounts{reply[0].number(), reply[1].number(), reply[2].number()};
     });
   }

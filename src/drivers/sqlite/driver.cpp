@@ -151,8 +151,8 @@ class SqliteDriver final : public Driver {
     return dead_letter_name(spec);
   }
 
-  QueueCounts count(const std::string& queue, Deadline deadline) override {
-    return count_messages(open_writer()->path(), queue, deadline);
+  QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
+    return count_messages(open_writer()->path(), spec.queue, deadline);
   }
 
   bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {

@@ -164,8 +164,8 @@ class SqsDriver final : public Driver {
     return dead_letter_queue_for(client, spec, inspect(client, spec.queue, deadline));
   }
 
-  QueueCounts count(const std::string& queue, Deadline deadline) override {
-    return inspect(service().client, queue, deadline).counts;
+  QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
+    return inspect(service().client, spec.queue, deadline).counts;
   }
 
   bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {

@@ -2,6 +2,8 @@
 
 #include <spdlog/sinks/ringbuffer_sink.h>
 
+#include <ferry/dead_letter_queue.hpp>
+
 namespace ferry::rabbitmq {
 
 using LogSink = spdlog::sinks::ringbuffer_sink_mt;
@@ -42,7 +44,7 @@ void RabbitTest::publish_numbers(int count) {
 std::vector<DeadLetter> RabbitTest::await_dead_letters(std::size_t count) {
   await_ready(queue + ".dlq", static_cast<std::uint32_t>(count));
   std::vector<DeadLetter> letters;
-  connection().browse_dead_letters(queue, [&](const DeadLetter& letter) {
+  connection().dead_letters(queue).browse([&](const DeadLetter& letter) {
     letters.push_back(letter);
     return true;
   });

@@ -93,13 +93,13 @@ TEST_F(SqliteDisk, ACopyThatDoesNotFitLeavesItsOriginalHeld) {
 
   disk.capacity = 0;
   EXPECT_EQ(inbox.start(bury).get().status, StepStatus::failed);
-  EXPECT_EQ(client->count("q", after()).in_flight, 1U);
-  EXPECT_EQ(client->count("q.dlq", after()).ready, 0U);
+  EXPECT_EQ(client->count({.queue = "q"}, after()).in_flight, 1U);
+  EXPECT_EQ(client->count({.queue = "q.dlq"}, after()).ready, 0U);
 
   disk.capacity = 100 * mebibyte;
   EXPECT_EQ(inbox.start(bury).get().status, StepStatus::done);
-  EXPECT_EQ(client->count("q", after()).in_flight, 0U);
-  EXPECT_EQ(client->count("q.dlq", after()).ready, 1U);
+  EXPECT_EQ(client->count({.queue = "q"}, after()).in_flight, 0U);
+  EXPECT_EQ(client->count({.queue = "q.dlq"}, after()).ready, 1U);
 }
 
 TEST_F(SqliteDisk, APublishThatDoesNotFitFailsNothingElseInItsTransaction) {

@@ -55,7 +55,7 @@ TEST_F(SqliteSharing, WritersThatNeverRestDoNotStarveAnother) {
   };
   const std::jthread first(flood);
   const std::jthread second(flood);
-  ASSERT_TRUE(rig::eventually([&] { return client->count("q", after()).ready > 0U; }));
+  ASSERT_TRUE(rig::eventually([&] { return client->count({.queue = "q"}, after()).ready > 0U; }));
 
   const auto deadline = after();
   for (int sent = 0; sent < 30; ++sent) {
@@ -114,7 +114,7 @@ TEST_F(SqliteSharing, ConnectingEndsByItsDeadlineAndCanBeTriedAgain) {
   EXPECT_PRED2(says, error_from<BrokerError>([&] { late->connect({}, after(20ms)); }), "locked");
   holder.run("ROLLBACK");
   late->connect({}, after());
-  EXPECT_EQ(late->count("q", after()).ready, 0U);
+  EXPECT_EQ(late->count({.queue = "q"}, after()).ready, 0U);
 }
 
 TEST_F(SqliteSharing, AnIdleConsumerNoticesAPublishWithoutTakingTheWriteLock) {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <ferry/envelope.hpp>
+#include <ferry/error.hpp>
+
+namespace ferry {
+
+/// The message was altered, was sealed for another queue, or is plain where it must be sealed. It
+/// is dead-lettered as `sealed`.
+class BrokenSeal : public NonRetryable {
+ public:
+  explicit BrokenSeal(const std::string& what) : NonRetryable(ErrorCode::sealed, what) {}
+};
+
+/// The message names a key that this process lacks. It is retried through the broker, since another
+/// process may have the key, and is dead-lettered as `sealed` after its last attempt.
+class UnknownKey : public Error {
+ public:
+  explicit UnknownKey(const std::string& what) : Error(ErrorCode::sealed, what) {}
+};
+
+/// Hides messages from the broker. Give one to `Options::sealer`; <ferry/sealing.hpp> makes them.
+/// Thread-safe. `header_prefix` is that of `Options`, and errors hold no plaintext.
+class Sealer {
+ public:
+  virtual ~Sealer() = default;
+
+  /// The last thing done to a message that is published. If it throws, the publish is refused.
+  [[nodiscard]] virtual Envelope seal(Envelope message, std::string_view queue,
+                                      std::string_view header_prefix) const = 0;
+  /// The first thing done to a message that is consumed. Throws `BrokenSeal` or `UnknownKey`.
+  [[nodiscard]] virtual Envelope open(const Envelope& message, std::string_view queue,
+                                      std::string_view header_prefix) const = 0;
+};
+
+}  // namespace ferry
