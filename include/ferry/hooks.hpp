@@ -23,6 +23,9 @@ struct DeliveryResult {
   std::string error{};
   std::exception_ptr exception{};
   std::chrono::nanoseconds elapsed{};
+
+  /// Whether the work was done, and so should be committed.
+  [[nodiscard]] bool succeeded() const noexcept { return verdict == Verdict::ack && !reason; }
 };
 
 /// Code that runs around every delivery and publish. Hooks may be called from many threads at once.
