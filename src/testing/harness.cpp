@@ -1,3 +1,4 @@
+#include <limits>
 #include <stdexcept>
 #include <thread>
 #include <utility>
@@ -6,6 +7,7 @@
 
 #include "core/random.hpp"
 #include "core/text.hpp"
+#include "drivers/memory/cursor.hpp"
 #include "testing/recorder.hpp"
 #include "testing/virtual_clock.hpp"
 
@@ -52,9 +54,13 @@ Broker Harness::broker() const {
 }
 
 std::string Harness::send(const std::string& queue, Envelope message, Duration delay) const {
-  if (message.id.empty()) message.id = core::new_id();
-  PublishResult result = parts_->queues->publish({{queue, message, delay}}, true).front();
-  result.id = std::move(message.id);
+  return send({queue, std::move(message), delay});
+}
+
+std::string Harness::send(Outgoing outgoing) const {
+  if (outgoing.message.id.empty()) outgoing.message.id = core::new_id();
+  PublishResult result = parts_->queues->publish({outgoing}, true).front();
+  result.id = std::move(outgoing.message.id);
   if (result.status == PublishStatus::refused) throw PublishRefused(result);
   return result.id;
 }
@@ -92,25 +98,23 @@ Duration Harness::elapsed() const {
   return parts_->clock->elapsed();
 }
 
-std::vector<Settlement> Harness::settlements(const std::string& queue) const {
-  return parts_->recorder->settlements(queue);
+std::vector<Settlement> Harness::settlements(const std::string& queue,
+                                             const std::string& group) const {
+  return parts_->recorder->settlements(queue, group);
 }
 
-std::vector<DeadLetter> Harness::dead_letters(const std::string& queue) const {
-  return parts_->recorder->dead_letters(queue);
+std::vector<DeadLetter> Harness::dead_letters(const std::string& queue,
+                                              const std::string& group) const {
+  return parts_->recorder->dead_letters(queue, group);
 }
 
 std::vector<Outgoing> Harness::published(const std::string& queue) const {
   return parts_->recorder->published(queue);
 }
 
-std::vector<Envelope> Harness::pending(const std::string& queue) const {
-  std::vector<Envelope> messages;
-  parts_->queues->browse(queue, [&](const Envelope& message) {
-    messages.push_back(message);
-    return true;
-  });
-  return messages;
+std::vector<Envelope> Harness::pending(const std::string& queue, const std::string& group) const {
+  constexpr auto all = std::numeric_limits<std::size_t>::max();
+  return memory::QueueCursor(parts_->queues, queue, group).next(all);
 }
 
 }  // namespace ferry::testing

@@ -26,14 +26,15 @@ Operation operation_of(Action action) {
 
 void Recorder::connecting(const DriverContext& context) {
   const std::lock_guard lock(mutex_);
-  if (take_fault(Operation::connect, {})) throw BrokerError("an injected failure to connect");
+  if (take_fault(Operation::connect)) throw BrokerError("an injected failure to connect");
   names_ = core::WireNames(context.header_prefix);
 }
 
-void Recorder::subscribing(const std::string& queue) {
+void Recorder::subscribing(const QueueSpec& spec) {
   const std::lock_guard lock(mutex_);
-  if (take_fault(Operation::subscribe, queue))
+  if (take_fault(Operation::subscribe, spec.queue, spec.group)) {
     throw BrokerError("an injected failure to subscribe");
+  }
 }
 
 PublishStatus Recorder::publishing(const Outgoing& outgoing) {
@@ -44,14 +45,15 @@ PublishStatus Recorder::publishing(const Outgoing& outgoing) {
   return fault ? PublishStatus::unknown : PublishStatus::confirmed;
 }
 
-bool Recorder::settling(const std::string& queue, const Envelope& message, const Step& step) {
+bool Recorder::settling(const QueueSpec& spec, const Envelope& message, const Step& step) {
   const std::lock_guard lock(mutex_);
-  Settlement settlement{.queue = queue,
+  Settlement settlement{.queue = spec.queue,
+                        .group = spec.group,
                         .id = step.copy ? step.copy->id : message.id,
                         .operation = operation_of(step.action),
                         .attempt = policy::attempt_of(message, names_),
                         .delay = step.delay};
-  if (take_fault(settlement.operation, queue)) return false;
+  if (take_fault(settlement.operation, spec.queue, spec.group)) return false;
   if (settlement.operation == Operation::dead_letter) {
     const DeadLetter& letter =
         dead_letters_.emplace_back(policy::read_dead_letter(*step.copy, names_));
@@ -68,9 +70,11 @@ void Recorder::add_fault(Operation operation, Fault fault) {
   faults_.emplace_back(operation, std::move(fault));
 }
 
-std::optional<Fault> Recorder::take_fault(Operation operation, const std::string& queue) {
+std::optional<Fault> Recorder::take_fault(Operation operation, const std::string& queue,
+                                          const std::string& group) {
   for (auto& [failing, fault] : faults_) {
-    if (failing == operation && fault.times > 0 && (fault.queue.empty() || fault.queue == queue)) {
+    if (failing == operation && fault.times > 0 && (fault.queue.empty() || fault.queue == queue) &&
+        (fault.group.empty() || fault.group == group)) {
       --fault.times;
       return fault;
     }

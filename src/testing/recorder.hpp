@@ -17,27 +17,33 @@ namespace ferry::testing {
 class Recorder final : public memory::Tap {
  public:
   void connecting(const DriverContext& context) override;
-  void subscribing(const std::string& queue) override;
+  void subscribing(const QueueSpec& spec) override;
   PublishStatus publishing(const Outgoing& outgoing) override;
-  bool settling(const std::string& queue, const Envelope& message, const Step& step) override;
+  bool settling(const QueueSpec& spec, const Envelope& message, const Step& step) override;
 
   void add_fault(Operation operation, Fault fault);
 
-  std::vector<Settlement> settlements(const std::string& queue) { return of(queue, settlements_); }
-  std::vector<DeadLetter> dead_letters(const std::string& queue) {
-    return of(queue, dead_letters_);
+  std::vector<Settlement> settlements(const std::string& queue, const std::string& group) {
+    return of(queue, group, settlements_);
   }
-  std::vector<Outgoing> published(const std::string& queue) { return of(queue, published_); }
+  std::vector<DeadLetter> dead_letters(const std::string& queue, const std::string& group) {
+    return of(queue, group, dead_letters_);
+  }
+  std::vector<Outgoing> published(const std::string& queue) { return of(queue, {}, published_); }
 
  private:
-  std::optional<Fault> take_fault(Operation operation, const std::string& queue);
+  std::optional<Fault> take_fault(Operation operation, const std::string& queue = {},
+                                  const std::string& group = {});
 
   template <class Record>
-  std::vector<Record> of(const std::string& queue, const std::vector<Record>& all) {
+  std::vector<Record> of(const std::string& queue, const std::string& group,
+                         const std::vector<Record>& all) {
     const std::lock_guard lock(mutex_);
     std::vector<Record> chosen;
     for (const Record& record : all) {
-      if (queue.empty() || record.queue == queue) chosen.push_back(record);
+      if ((queue.empty() || record.queue == queue) && (group.empty() || record.group == group)) {
+        chosen.push_back(record);
+      }
     }
     return chosen;
   }

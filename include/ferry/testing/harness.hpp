@@ -19,6 +19,7 @@ enum class Operation { connect, subscribe, publish, ack, retry, release, dead_le
 /// What the broker did with one delivery.
 struct Settlement {
   std::string queue{};
+  std::string group{};  ///< Of a topic.
   std::string id{};
   Operation operation = Operation::ack;
   int attempt = 1;
@@ -29,6 +30,7 @@ struct Settlement {
 
 struct Fault {
   std::string queue{};  ///< The queue that is published to or consumed. Empty for any.
+  std::string group{};  ///< The group that consumes it. Empty for any.
   int times = 1;
   /// A publish is stored, but its outcome is reported as unknown. Otherwise it is refused.
   bool outcome_unknown = false;
@@ -53,6 +55,8 @@ class Harness {
   /// Stores `message` as it is, as another client would. One with no id gets one, which is
   /// returned.
   std::string send(const std::string& queue, Envelope message, Duration delay = {}) const;
+  /// The same, for a topic too. Throws `PublishRefused` if that has no group yet.
+  std::string send(Outgoing outgoing) const;
   /// Makes the next matching operations fail.
   void fail(Operation operation, Fault fault = {}) const;
 
@@ -67,16 +71,19 @@ class Harness {
   /// How much virtual time has passed.
   [[nodiscard]] Duration elapsed() const;
 
-  // Each of these is in order of time. An empty `queue` means all.
+  // Each of these is in order of time. An empty `queue` or `group` means all.
 
-  [[nodiscard]] std::vector<Settlement> settlements(const std::string& queue = {}) const;
-  /// Those that failed on the work queue `queue`.
-  [[nodiscard]] std::vector<DeadLetter> dead_letters(const std::string& queue = {}) const;
+  [[nodiscard]] std::vector<Settlement> settlements(const std::string& queue = {},
+                                                    const std::string& group = {}) const;
+  /// Those that failed on the work queue or topic `queue`.
+  [[nodiscard]] std::vector<DeadLetter> dead_letters(const std::string& queue = {},
+                                                     const std::string& group = {}) const;
   /// What apps and connections have published; not what `send` has.
   [[nodiscard]] std::vector<Outgoing> published(const std::string& queue = {}) const;
 
-  /// What `queue` holds for its consumers, now or after a delay.
-  [[nodiscard]] std::vector<Envelope> pending(const std::string& queue) const;
+  /// What a queue, or one group of a topic, holds for its consumers, now or after a delay.
+  [[nodiscard]] std::vector<Envelope> pending(const std::string& queue,
+                                              const std::string& group = {}) const;
 
  private:
   struct Parts;

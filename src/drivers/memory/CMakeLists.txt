@@ -1,1 +1,1 @@
-target_sources(ferry_core PRIVATE driver.cpp queue.cpp queues.cpp)
+target_sources(ferry_core PRIVATE cursor.cpp driver.cpp queue.cpp queues.cpp)

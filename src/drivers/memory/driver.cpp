@@ -1,6 +1,8 @@
 #include <atomic>
 #include <utility>
 
+#include "core/queue_names.hpp"
+#include "drivers/memory/cursor.hpp"
 #include "drivers/memory/queues.hpp"
 
 namespace ferry::memory {
@@ -8,11 +10,10 @@ namespace {
 
 class MemorySubscription final : public Subscription {
  public:
-  MemorySubscription(std::shared_ptr<Queues> queues, const QueueSpec& spec,
-                     std::string dead_letter_queue, Receiver& receiver)
+  MemorySubscription(std::shared_ptr<Queues> queues, const QueueSpec& spec, Receiver& receiver)
       : queues_(std::move(queues)),
-        info_{.dead_letter_queue = std::move(dead_letter_queue)},
-        subscriber_(queues_->subscribe(spec, info_.dead_letter_queue, receiver)) {
+        info_{.dead_letter_queue = core::dead_letter_name(spec)},
+        subscriber_(queues_->subscribe(spec, receiver)) {
     receiver.link_changed(Link::up, {});
   }
   ~MemorySubscription() override { queues_->close(*subscriber_); }
@@ -47,8 +48,7 @@ class MemoryDriver final : public Driver {
   std::unique_ptr<Subscription> subscribe(const QueueSpec& spec, Receiver& receiver,
                                           Deadline deadline) override {
     declare(spec, deadline);
-    return std::make_unique<MemorySubscription>(queues_, spec, dead_letter_queue(spec, deadline),
-                                                receiver);
+    return std::make_unique<MemorySubscription>(queues_, spec, receiver);
   }
 
   void publish(std::vector<Outgoing> messages, Deadline /*deadline*/,
@@ -61,25 +61,24 @@ class MemoryDriver final : public Driver {
 
   void close(Deadline /*deadline*/) override { closed_ = true; }
 
-  /// A queue comes to be when it is first named, so there is only the checking to do.
   void declare(const QueueSpec& spec, Deadline /*deadline*/) override {
-    open();
     if (spec.broker.has_value()) throw ConfigError("the memory broker takes no consumer options");
-    if (!spec.group.empty()) throw ConfigError("the memory broker has no consumer groups");
+    core::check_names(spec);
+    open().declare(spec);
   }
 
   std::string dead_letter_queue(const QueueSpec& spec, Deadline /*deadline*/) override {
-    if (!spec.dead_letters.enabled) return {};
-    return spec.dead_letters.queue.empty() ? spec.queue + ".dlq" : spec.dead_letters.queue;
+    return core::dead_letter_name(spec);
   }
 
   QueueCounts count(const QueueSpec& spec, Deadline /*deadline*/) override {
-    return open().count(spec.queue);
+    QueueCounts counts{0, 0, 0};
+    open().look(spec.queue, spec.group, [&](const Queue& queue) { counts = queue.counts(); });
+    return counts;
   }
 
-  bool browse(const std::string& queue, Duration /*timeout*/, const Visitor& visit) override {
-    open().browse(queue, visit);
-    return true;
+  std::unique_ptr<Cursor> scan(const std::string& queue, Duration /*timeout*/) override {
+    return std::make_unique<QueueCursor>(open().shared_from_this(), queue);
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "drivers/memory/queue.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/prefetch.hpp"
@@ -65,15 +66,31 @@ void Queue::retry_at(Clock::TimePoint due, Entry entry, std::shared_ptr<const En
   remove(std::move(entry));
 }
 
-std::vector<Entry> Queue::ready_after(std::uint64_t place, std::size_t limit) const {
-  const auto first = std::ranges::upper_bound(ready_, place, {}, &Entry::place);
-  const auto count = std::min(limit, static_cast<std::size_t>(ready_.end() - first));
-  return {first, first + static_cast<std::ptrdiff_t>(count)};
+void Queue::erase(std::span<const Entry> unwanted) {
+  if (unwanted.empty()) return;
+  std::set<std::pair<std::uint64_t, const Envelope*>> names;
+  for (const Entry& entry : unwanted) names.emplace(entry.place, entry.message.get());
+  // One that was seen before it had a place may have any by now.
+  const auto is_unwanted = [&](const Entry& entry) {
+    return names.contains({entry.place, entry.message.get()}) ||
+           names.contains({0, entry.message.get()});
+  };
+  const std::uint64_t first = names.begin()->first;
+  const std::uint64_t last = first == 0 ? last_place_ : names.rbegin()->first;
+  const auto end = std::ranges::upper_bound(ready_, last, {}, &Entry::place);
+  const auto begin = std::ranges::lower_bound(ready_, first, {}, &Entry::place);
+  ready_.erase(std::remove_if(begin, end, is_unwanted), end);
+
+  for (auto next = delayed_.begin(); next != delayed_.end();) {
+    const auto delayed = next++;
+    if (!is_unwanted(delayed->second)) continue;
+    unblock(delayed->second, &KeyBlock::awaiting_retry);
+    delayed_.erase(delayed);
+  }
 }
 
-std::vector<Entry> Queue::delayed() const {
-  std::vector<Entry> entries;
-  entries.reserve(delayed_.size());
+std::deque<Entry> Queue::delayed() const {
+  std::deque<Entry> entries;
   for (const auto& [due, entry] : delayed_) entries.push_back(entry);
   return entries;
 }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -36,11 +37,15 @@ class Queue {
   void release(Entry entry);
   void retry_at(Clock::TimePoint due, Entry entry, std::shared_ptr<const Envelope> copy);
 
+  /// Removes those of `unwanted` that still wait, whether ready or delayed.
+  void erase(std::span<const Entry> unwanted);
+
   [[nodiscard]] std::size_t size() const { return ready_.size() + delayed_.size() + held_; }
   [[nodiscard]] QueueCounts counts() const { return {ready_.size(), held_, delayed_.size()}; }
-  /// The first ready messages that come after `place`.
-  [[nodiscard]] std::vector<Entry> ready_after(std::uint64_t place, std::size_t limit) const;
-  [[nodiscard]] std::vector<Entry> delayed() const;
+  [[nodiscard]] std::uint64_t last_place() const { return last_place_; }
+  /// In order of place.
+  [[nodiscard]] const std::deque<Entry>& ready() const { return ready_; }
+  [[nodiscard]] std::deque<Entry> delayed() const;
 
  private:
   struct KeyBlock {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/queue_names.hpp"
 #include "core/text.hpp"
 
 namespace ferry::memory {
@@ -38,7 +39,7 @@ struct Queues::Subscriber {
   }
 
   QueueSpec spec;
-  Place& place;
+  std::shared_ptr<Place> place;
   Place* dead_letters;
   Receiver& receiver;
 
@@ -64,7 +65,9 @@ Capabilities Queues::capabilities() const {
   Capabilities can{.durable = false,
                    .atomic_copies = true,
                    .blocks_keys = true,
-                   .in_process_delay = options_.in_process_delay};
+                   .in_process_delay = options_.in_process_delay,
+                   .topics = true,
+                   .reply_queues = true};
   if (tap_) can.ack_linger = {};  // A test should not have to let time pass to see an ack.
   return can;
 }
@@ -76,11 +79,13 @@ void Queues::connect(const DriverContext& context) {
 
 std::vector<PublishResult> Queues::publish(std::vector<Outgoing> messages, bool foreign) {
   std::vector<PublishResult> results(messages.size(), {.status = PublishStatus::confirmed});
-  std::vector<Place*> filled;
+  std::vector<Place*> destinations;
+  std::vector<std::shared_ptr<Place>> filled;
   Lock lock(mutex_);
   for (std::size_t n = 0; n < messages.size(); ++n) {
     Outgoing& outgoing = messages[n];
-    if (auto objection = objection_to(outgoing)) {
+    find_destinations(outgoing, destinations);
+    if (auto objection = objection_to(outgoing, destinations)) {
       results[n] = {.status = PublishStatus::refused, .error = std::move(*objection)};
     } else if (tap_ && !foreign) {
       results[n].status = tap_->publishing(outgoing);
@@ -88,34 +93,75 @@ std::vector<PublishResult> Queues::publish(std::vector<Outgoing> messages, bool 
     }
     if (results[n].status == PublishStatus::refused) continue;
 
-    Place& place = places_[outgoing.queue];
-    auto message = std::make_shared<const Envelope>(std::move(outgoing.message));
-    if (outgoing.delay > Duration::zero()) {
-      place.queue.add_at(ripen_after(outgoing.delay, place), std::move(message));
-    } else {
-      place.queue.add(std::move(message));
-      if (std::ranges::find(filled, &place) == filled.end()) filled.push_back(&place);
+    const auto message = std::make_shared<const Envelope>(std::move(outgoing.message));
+    for (Place* place : destinations) {
+      if (outgoing.delay > Duration::zero()) {
+        place->queue.add_at(ripen_after(outgoing.delay, *place), message);
+        continue;
+      }
+      place->queue.add(message);
+      if (std::ranges::none_of(filled, [&](const auto& other) { return other.get() == place; })) {
+        filled.push_back(place->shared_from_this());
+      }
     }
   }
-  for (Place* place : filled) offer(lock, *place);
+  for (const auto& place : filled) offer(lock, *place);
   return results;
 }
 
-std::optional<std::string> Queues::objection_to(const Outgoing& outgoing) {
-  if (outgoing.broker.has_value()) return "the memory broker takes no publish options";
-  if (places_[outgoing.queue].queue.size() < options_.max_queue_length) return std::nullopt;
-  return core::quote(outgoing.queue) + " is full: see max_queue_length";
+Queues::Place& Queues::make(const std::string& queue, const std::string& group) {
+  auto& place = group.empty() ? queues_[queue] : topics_[queue][group];
+  if (!place) place = std::make_shared<Place>();
+  return *place;
 }
 
-std::shared_ptr<Queues::Subscriber> Queues::subscribe(const QueueSpec& spec,
-                                                      const std::string& dead_letter_queue,
-                                                      Receiver& receiver) {
+Queues::Place* Queues::find(const std::string& queue, const std::string& group) {
+  const auto find_in = [](const Places& places, const std::string& name) {
+    const auto found = places.find(name);
+    return found == places.end() ? nullptr : found->second.get();
+  };
+  if (group.empty()) return find_in(queues_, queue);
+  const auto topic = topics_.find(queue);
+  return topic == topics_.end() ? nullptr : find_in(topic->second, group);
+}
+
+void Queues::find_destinations(const Outgoing& outgoing, std::vector<Place*>& destinations) {
+  destinations.clear();
+  if (!core::is_for_groups(outgoing)) {
+    Place* place =
+        core::is_reply_queue(outgoing.queue) ? find(outgoing.queue) : &make(outgoing.queue);
+    if (place != nullptr) destinations.push_back(place);
+  } else if (const auto topic = topics_.find(outgoing.queue); topic != topics_.end()) {
+    for (const auto& [group, place] : topic->second) {
+      if (!outgoing.group || group == *outgoing.group) destinations.push_back(place.get());
+    }
+  }
+}
+
+std::optional<std::string> Queues::objection_to(const Outgoing& outgoing,
+                                                std::span<Place* const> destinations) const {
+  if (outgoing.broker.has_value()) return "the memory broker takes no publish options";
+  if (destinations.empty()) return core::nowhere_to_go(outgoing);
+  for (const Place* place : destinations) {
+    if (place->queue.size() >= options_.max_queue_length) {
+      return core::quote(outgoing.queue) + " is full: see max_queue_length";
+    }
+  }
+  return std::nullopt;
+}
+
+void Queues::declare(const QueueSpec& spec) {
   const Lock lock(mutex_);
-  if (tap_) tap_->subscribing(spec.queue);
-  Place& place = places_[spec.queue];
-  Place* dead_letters = dead_letter_queue.empty() ? nullptr : &places_[dead_letter_queue];
-  return place.subscribers.emplace_back(
-      std::make_shared<Subscriber>(Subscriber{spec, place, dead_letters, receiver}));
+  if (spec.topic) make(spec.queue, spec.group);
+}
+
+std::shared_ptr<Queues::Subscriber> Queues::subscribe(const QueueSpec& spec, Receiver& receiver) {
+  const Lock lock(mutex_);
+  if (tap_) tap_->subscribing(spec);
+  Place& place = make(spec.queue, spec.group);
+  Place* dead_letters = spec.dead_letters.enabled ? &make(core::dead_letter_name(spec)) : nullptr;
+  return place.subscribers.emplace_back(std::make_shared<Subscriber>(
+      Subscriber{spec, place.shared_from_this(), dead_letters, receiver}));
 }
 
 void Queues::set_fetching(Subscriber& subscriber, bool fetching) {
@@ -135,14 +181,14 @@ void Queues::settle(Subscriber& subscriber, std::span<Step> steps) {
         step.action != Action::ack || subscriber.results.back().status != StepStatus::done;
     dead_lettered |= step.action == Action::copy_to_dead_letter;
   }
-  if (others_may_gain) offer(lock, subscriber.place);
+  if (others_may_gain) offer(lock, *subscriber.place);
   serve(lock, subscriber);
   if (dead_lettered && subscriber.dead_letters != nullptr) offer(lock, *subscriber.dead_letters);
 }
 
 StepResult Queues::apply(Subscriber& subscriber, Step& step) {
   if (!subscriber.holds(step.token)) return {step.ticket, StepStatus::stale};
-  Place& place = subscriber.place;
+  Place& place = *subscriber.place;
   const std::size_t slot = step.token.id;
   const bool to_dead_letters = step.action == Action::copy_to_dead_letter;
 
@@ -150,7 +196,7 @@ StepResult Queues::apply(Subscriber& subscriber, Step& step) {
                           subscriber.dead_letters->queue.size() >= options_.max_queue_length)) {
     return {step.ticket, StepStatus::failed, "the dead-letter queue has no room"};
   }
-  if (tap_ && !tap_->settling(subscriber.spec.queue, *subscriber.slots[slot].entry.message, step)) {
+  if (tap_ && !tap_->settling(subscriber.spec, *subscriber.slots[slot].entry.message, step)) {
     if (!step.copy) place.queue.release(subscriber.let_go(slot));
     return {step.ticket, StepStatus::failed, "an injected failure"};
   }
@@ -172,43 +218,41 @@ void Queues::close(Subscriber& subscriber) {
   const bool was_closed = std::exchange(subscriber.closed, true);
   served_.wait(lock, [&] { return !subscriber.being_served; });  // A receiver never blocks.
   if (was_closed) return;
-  Place& place = subscriber.place;
+  Place& place = *subscriber.place;
   std::erase_if(place.subscribers, [&](const auto& other) { return other.get() == &subscriber; });
   for (std::size_t slot = 0; slot < subscriber.slots.size(); ++slot) {
     if (subscriber.slots[slot].entry.message) place.queue.release(subscriber.let_go(slot));
   }
+  if (place.subscribers.empty() && core::is_reply_queue(subscriber.spec.queue)) {
+    queues_.erase(subscriber.spec.queue);
+  }
   offer(lock, place);
 }
 
-QueueCounts Queues::count(const std::string& queue) {
+void Queues::look(const std::string& queue, const std::string& group,
+                  const std::function<void(const Queue&)>& read) {
   const Lock lock(mutex_);
-  return places_[queue].queue.counts();
+  if (const Place* place = find(queue, group)) read(place->queue);
 }
 
-void Queues::browse(const std::string& queue, const Driver::Visitor& visit) {
-  const auto show = [&](const std::vector<Entry>& entries) {
-    return std::ranges::all_of(entries, [&](const Entry& entry) { return visit(*entry.message); });
-  };
-  for (std::uint64_t place = 0;;) {
-    Lock lock(mutex_);
-    const Queue& messages = places_[queue].queue;
-    std::vector<Entry> page = messages.ready_after(place, 1000);
-    const bool last = page.empty();
-    if (last) page = messages.delayed();
-    lock.unlock();
-    if (!show(page) || last) return;
-    place = page.back().place;
-  }
+void Queues::erase(const std::string& queue, const std::string& group,
+                   std::span<const Entry> unwanted) {
+  Lock lock(mutex_);
+  Place* place = find(queue, group);
+  if (place == nullptr) return;
+  place->queue.erase(unwanted);
+  offer(lock, *place);  // A retry that has gone no longer blocks its key.
 }
 
 Clock::TimePoint Queues::ripen_after(Duration delay, Place& place) {
   const Clock::TimePoint due = options_.clock->now() + delay;
-  options_.clock->call_at(due, [weak = weak_from_this(), &place] {
+  options_.clock->call_at(due, [weak = weak_from_this(), weak_place = place.weak_from_this()] {
     const auto self = weak.lock();
-    if (!self) return;
+    const auto ripening = weak_place.lock();
+    if (!self || !ripening) return;
     Lock lock(self->mutex_);
-    place.queue.ripen(self->options_.clock->now());
-    self->offer(lock, place);
+    ripening->queue.ripen(self->options_.clock->now());
+    self->offer(lock, *ripening);
   });
   return due;
 }
@@ -225,8 +269,8 @@ void Queues::serve(Lock& lock, Subscriber& subscriber) {
   if (std::exchange(subscriber.being_served, true)) return;
   while (!subscriber.closed) {
     subscriber.reported.swap(subscriber.results);
-    subscriber.place.queue.claim(&subscriber, subscriber.spec.ordering == Ordering::key,
-                                 subscriber.room(), subscriber.claimed);
+    subscriber.place->queue.claim(&subscriber, subscriber.spec.ordering == Ordering::key,
+                                  subscriber.room(), subscriber.claimed);
     if (subscriber.reported.empty() && subscriber.claimed.empty()) break;
     for (Entry& entry : subscriber.claimed) {
       Delivery& delivery = subscriber.deliveries.emplace_back();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -21,12 +22,12 @@ class Tap {
 
   /// These throw to fail.
   virtual void connecting(const DriverContext& context) = 0;
-  virtual void subscribing(const std::string& queue) = 0;
+  virtual void subscribing(const QueueSpec& spec) = 0;
 
   /// Only a message that is `refused` is not stored.
   virtual PublishStatus publishing(const Outgoing& outgoing) = 0;
   /// Returns false to fail the step.
-  virtual bool settling(const std::string& queue, const Envelope& message, const Step& step) = 0;
+  virtual bool settling(const QueueSpec& spec, const Envelope& message, const Step& step) = 0;
 };
 
 /// The broker itself. Whichever thread makes a message available hands it to a subscriber.
@@ -43,25 +44,35 @@ class Queues : public std::enable_shared_from_this<Queues> {
   /// A foreign producer's messages pass the tap by.
   std::vector<PublishResult> publish(std::vector<Outgoing> messages, bool foreign = false);
 
-  std::shared_ptr<Subscriber> subscribe(const QueueSpec& spec, const std::string& dead_letter_queue,
-                                        Receiver& receiver);
+  /// Makes a topic's group. A queue comes to be when it is first used.
+  void declare(const QueueSpec& spec);
+  std::shared_ptr<Subscriber> subscribe(const QueueSpec& spec, Receiver& receiver);
   void set_fetching(Subscriber& subscriber, bool fetching);
   void settle(Subscriber& subscriber, std::span<Step> steps);
   void close(Subscriber& subscriber);
 
-  QueueCounts count(const std::string& queue);
-  /// The ready messages in order, then the delayed ones.
-  void browse(const std::string& queue, const Driver::Visitor& visit);
+  // `group` is empty unless `queue` names a topic. These do nothing if there is no such queue.
+
+  /// Calls `read` with the broker's lock.
+  void look(const std::string& queue, const std::string& group,
+            const std::function<void(const Queue&)>& read);
+  void erase(const std::string& queue, const std::string& group, std::span<const Entry> unwanted);
 
  private:
   using Lock = std::unique_lock<std::mutex>;
 
-  struct Place {
+  /// Shared, since a reply queue may go while a timer or another thread is at work on it.
+  struct Place : std::enable_shared_from_this<Place> {
     Queue queue;
     std::vector<std::shared_ptr<Subscriber>> subscribers;
   };
+  using Places = std::map<std::string, std::shared_ptr<Place>>;
 
-  [[nodiscard]] std::optional<std::string> objection_to(const Outgoing& outgoing);
+  Place& make(const std::string& queue, const std::string& group = {});
+  Place* find(const std::string& queue, const std::string& group = {});
+  void find_destinations(const Outgoing& outgoing, std::vector<Place*>& destinations);
+  [[nodiscard]] std::optional<std::string> objection_to(const Outgoing& outgoing,
+                                                        std::span<Place* const> destinations) const;
   StepResult apply(Subscriber& subscriber, Step& step);
   Clock::TimePoint ripen_after(Duration delay, Place& place);
   void offer(Lock& lock, Place& place);
@@ -71,7 +82,8 @@ class Queues : public std::enable_shared_from_this<Queues> {
   const std::shared_ptr<Tap> tap_;
   std::mutex mutex_;
   std::condition_variable served_;
-  std::map<std::string, Place> places_;
+  Places queues_;
+  std::map<std::string, Places> topics_;  ///< Each one's groups.
 };
 
 std::shared_ptr<Driver> driver_on(std::shared_ptr<Queues> queues);
