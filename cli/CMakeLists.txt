@@ -10,7 +10,7 @@ add_executable(ferry_cli
   work/child.cpp work/command_handler.cpp work/environment.cpp work/work.cpp)
 ferry_configure_target(ferry_cli)
 set_target_properties(ferry_cli PROPERTIES OUTPUT_NAME ferry)
-target_include_directories(ferry_cli PRIVATE .)
+target_include_directories(ferry_cli PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ferry_cli PRIVATE ferry::ferry CLI11::CLI11 fmt::fmt OpenSSL::Crypto)
 set_source_files_properties(arguments.cpp PROPERTIES
   COMPILE_DEFINITIONS FERRY_VERSION="${PROJECT_VERSION}")

@@ -1,39 +1,22 @@
 #include "values.hpp"
 
-#include <array>
 #include <charconv>
 #include <ctime>
 #include <optional>
-#include <utility>
 
 #include <fmt/core.h>
 
 #include <ferry/error.hpp>
+
+#include "core/duration.hpp"
 
 namespace ferry::cli {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array<std::pair<std::string_view, Duration>, 6> units{
-    {{"ms", 1ms}, {"s", 1s}, {"m", 1min}, {"min", 1min}, {"h", 1h}, {"d", 24h}}};
-
 [[noreturn]] void refuse(std::string_view text, std::string_view wanted) {
   throw ConfigError(fmt::format(R"("{}" is not {})", text, wanted));
-}
-
-std::optional<Duration> as_duration(std::string_view text) {
-  if (text == "0") return 0ms;
-  double number = 0;
-  const auto [rest, error] =
-      std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
-  if (error != std::errc{} || !(number >= 0)) return {};
-  for (const auto& [name, unit] : units) {
-    if (std::string_view(rest, text.end()) != name || number * unit > forever) continue;
-    const auto duration = std::chrono::round<Duration>(number * unit);
-    if (duration > 0ms || number == 0) return duration;
-  }
-  return {};
 }
 
 std::optional<Timestamp> as_time(const std::string& text) {
@@ -75,12 +58,12 @@ std::uint64_t parse_count(std::string_view text, std::uint64_t most) {
 }
 
 Duration parse_duration(std::string_view text) {
-  if (const auto duration = as_duration(text)) return *duration;
-  refuse(text, "a duration such as 500ms, 5s, 2m, 1h or 7d, of up to 100 years");
+  if (const auto duration = core::parse_duration(text)) return *duration;
+  refuse(text, core::duration_forms);
 }
 
 Timestamp parse_since(const std::string& text) {
-  if (const auto ago = as_duration(text)) {
+  if (const auto ago = core::parse_duration(text)) {
     return std::chrono::floor<Duration>(std::chrono::system_clock::now()) - *ago;
   }
   if (const auto time = as_time(text)) return *time;

@@ -6,6 +6,7 @@ find_package(Threads REQUIRED)
 
 # The engine, the codec and the memory driver. Their folders add their own sources.
 ferry_add_library(core
+  core/base64.cpp core/duration.cpp core/file.cpp
   core/driver.cpp core/environment.cpp core/errors.cpp core/headers.cpp core/log.cpp core/random.cpp
   core/real_clock.cpp core/text.cpp core/wire.cpp)
 target_link_libraries(ferry_core
