@@ -17,7 +17,10 @@ declare -A client_packages=(
   [nats]=libnats-dev
 )
 
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev libprotobuf-dev protobuf-compiler clang-19)
+test_packages=(
+  libgtest-dev libgmock-dev librapidcheck-dev libprotobuf-dev protobuf-compiler clang-19
+  python3-cryptography
+)
 
 install_for_driver() { apt_install "${base_packages[@]}" "${client_packages[$1]}"; }
 
