@@ -22,5 +22,7 @@ std::vector<Case> retry_cases();
 std::vector<Case> dead_letter_cases();
 std::vector<Case> consumer_cases();
 std::vector<Case> subscription_cases();
+std::vector<Case> topic_cases();
+std::vector<Case> scan_cases();
 
 }  // namespace ferry::conformance

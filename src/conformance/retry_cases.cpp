@@ -135,8 +135,7 @@ void keeps_the_order_of_a_key_across_retries(Trial& trial) {
     for (const std::string key : {"a", "b", "c"}) {
       Envelope envelope = message(key + number);
       envelope.key = key;
-      publishes.push_back(
-          trial.connection().publish_async({.queue = trial.queue, .message = envelope}));
+      publishes.push_back(trial.connection().publish_async(trial.outgoing(envelope)));
     }
   }
   for (const PendingPublish& publish : publishes) publish.get();
@@ -162,6 +161,12 @@ void keeps_the_order_of_a_key_across_retries(Trial& trial) {
   EXPECT_EQ(order['a'], "0112345");
   EXPECT_EQ(order['b'], "0122345");
   EXPECT_EQ(order['c'], "012345");
+}
+
+void keeps_the_order_of_a_key_in_a_group_while_another_lags(Trial& trial) {
+  Trial billing = trial.group("billing");
+  trial.group("audit").connection();
+  keeps_the_order_of_a_key_across_retries(billing);
 }
 
 void keeps_the_order_of_a_partition_or_refuses_to(Trial& trial) {
@@ -202,6 +207,7 @@ std::vector<Case> retry_cases() {
       FERRY_CASE(stored_retries_take_no_place_in_the_window),
       FERRY_CASE(a_short_retry_overtakes_a_long_one),
       FERRY_CASE(keeps_the_order_of_a_key_across_retries),
+      FERRY_CASE(keeps_the_order_of_a_key_in_a_group_while_another_lags),
       FERRY_CASE(keeps_the_order_of_a_partition_or_refuses_to),
   };
 }

@@ -8,6 +8,7 @@
 #include <ferry/dead_letter_queue.hpp>
 
 #include "conformance/probe.hpp"
+#include "core/queue_names.hpp"
 #include "core/random.hpp"
 
 namespace ferry::conformance {
@@ -56,9 +57,9 @@ Ids ids_of(const std::vector<Envelope>& envelopes) {
   return ids;
 }
 
-Trial::Trial(Target broker)
+Trial::Trial(Target broker, const std::string& name)
     : target(std::move(broker)),
-      queue(new_queue_name()),
+      queue(name.empty() ? new_queue_name() : name),
       can(target.driver()->capabilities(queue)) {
   // Most cases fail messages on purpose, which would bury the results in log lines.
   if (std::getenv("FERRY_LOG_LEVEL") == nullptr) options.log.level = LogLevel::off;
@@ -77,10 +78,20 @@ std::string Trial::new_queue_name() const {
 
 QueueSpec Trial::spec() const {
   return {.queue = queue,
+          .group = consumer.group,
           .prefetch = static_cast<std::size_t>(consumer.prefetch.value_or(16)),
           .ordering = consumer.ordering.value_or(can.default_ordering),
           .dead_letters = consumer.dead_letters.value_or(DeadLetters{}),
-          .broker = consumer.broker};
+          .broker = consumer.broker,
+          .topic = consumer.topic};
+}
+
+Trial Trial::group(const std::string& name) const {
+  if (!can.topics) throw Skipped("the driver does not declare topics");
+  Trial member{target, queue};
+  member.consumer.topic = true;
+  member.consumer.group = name;
+  return member;
 }
 
 Duration Trial::stored_delay() const {
@@ -107,19 +118,23 @@ std::shared_ptr<Driver> Trial::connect_driver() const {
 const Connection& Trial::connection() {
   if (!connection_) {
     connection_ = connect(target.driver(), options);
-    connection_->declare(queue, consumer);
+    if (!core::is_reply_queue(queue)) connection_->declare(queue, consumer);
   }
   return *connection_;
 }
 
+Outgoing Trial::outgoing(const Envelope& envelope, Duration delay) const {
+  return {.queue = queue, .message = envelope, .delay = delay, .topic = consumer.topic};
+}
+
 void Trial::publish(const Envelope& envelope, Duration delay) {
-  connection().publish({.queue = queue, .message = envelope, .delay = delay});
+  connection().publish(outgoing(envelope, delay));
 }
 
 void Trial::publish(const std::vector<Envelope>& envelopes) {
   std::vector<Outgoing> batch;
   batch.reserve(envelopes.size());
-  for (const Envelope& envelope : envelopes) batch.push_back({.queue = queue, .message = envelope});
+  for (const Envelope& envelope : envelopes) batch.push_back(outgoing(envelope));
   connection().publish_batch(std::move(batch));
 }
 
@@ -148,10 +163,15 @@ std::vector<DeadLetter> Trial::await_dead_letters(std::size_t count) {
   return letters;
 }
 
+void Trial::await_ready(std::uint64_t count) {
+  await("the ready count to be " + std::to_string(count),
+        [&] { return connection().count(queue, consumer).ready.value_or(count) == count; });
+}
+
 void Trial::await_empty() {
-  if (connection().count(queue).ready) {
+  if (connection().count(queue, consumer).ready) {
     await("the queue's counts to reach zero", [&] {
-      const QueueCounts left = connection().count(queue);
+      const QueueCounts left = connection().count(queue, consumer);
       return left.ready == 0U && left.in_flight.value_or(0) + left.delayed.value_or(0) == 0;
     });
   } else {

@@ -52,7 +52,8 @@ Ids ids_of(const std::vector<Envelope>& envelopes);
 /// One case's run against one target, on a queue of its own.
 class Trial {
  public:
-  explicit Trial(Target broker);
+  /// With no name, the queue gets a new one.
+  explicit Trial(Target broker, const std::string& name = {});
 
   // A case changes these before it first uses the broker.
   Target target;
@@ -64,6 +65,9 @@ class Trial {
 
   [[nodiscard]] std::string new_queue_name() const;
   [[nodiscard]] QueueSpec spec() const;
+  /// A trial of one group of the topic that has this one's name. Skips the case if the driver has
+  /// no topics.
+  [[nodiscard]] Trial group(const std::string& name) const;
 
   /// A retry delay too long to be waited out in process. It is no whole number of seconds, which
   /// shows up a broker that rounds down.
@@ -75,9 +79,10 @@ class Trial {
 
   /// A driver for the case to call, already connected. The case closes it.
   [[nodiscard]] std::shared_ptr<Driver> connect_driver() const;
-  /// The first call connects and declares the queue.
+  /// The first call connects and declares the queue, unless that is a reply queue.
   const Connection& connection();
 
+  [[nodiscard]] Outgoing outgoing(const Envelope& envelope, Duration delay = {}) const;
   void publish(const Envelope& envelope, Duration delay = {});
   void publish(const std::vector<Envelope>& envelopes);
   /// Publishes without throwing.
@@ -85,6 +90,8 @@ class Trial {
 
   /// Waits until the dead-letter queue shows at least `count` messages. Sorted by id.
   std::vector<DeadLetter> await_dead_letters(std::size_t count);
+  /// Waits until the queue counts this many as ready, if the broker tells.
+  void await_ready(std::uint64_t count);
   /// Requires that nothing is left in the queue. Its consumers must have stopped.
   void await_empty();
 
