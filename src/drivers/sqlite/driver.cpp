@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <filesystem>
 #include <mutex>
 #include <thread>
@@ -6,6 +5,7 @@
 
 #include <ferry/drivers/sqlite.hpp>
 
+#include "core/queue_names.hpp"
 #include "drivers/sqlite/inspect.hpp"
 #include "drivers/sqlite/options.hpp"
 #include "drivers/sqlite/writer.hpp"
@@ -16,40 +16,13 @@ namespace {
 constexpr const char* not_open = "the connection to SQLite is not open";
 
 void check_spec(const QueueSpec& spec) {
-  if (!spec.group.empty()) throw ConfigError("a SQLite queue has no groups: leave `group` out");
+  core::check_names(spec);
   if (spec.broker.has_value()) {
     throw ConfigError("SQLite has no consumer options: those given are another broker's");
   }
   if (spec.ordering == Ordering::partition) {
     throw ConfigError("a SQLite queue has no partitions: order by key instead");
   }
-}
-
-std::string dead_letter_name(const QueueSpec& spec) {
-  if (!spec.dead_letters.enabled) return {};
-  return spec.dead_letters.queue.empty() ? spec.queue + ".dlq" : spec.dead_letters.queue;
-}
-
-/// Takes the messages that carry another broker's options out of `messages`, and returns a callback
-/// that adds their refusals to the results of the rest.
-Driver::PublishCallback refuse_foreign_options(std::vector<Outgoing>& messages,
-                                               Driver::PublishCallback done) {
-  const auto is_foreign = [](const Outgoing& message) { return message.broker.has_value(); };
-  std::vector<std::ptrdiff_t> refused;
-  for (std::ptrdiff_t place = 0; place < std::ssize(messages); ++place) {
-    if (is_foreign(messages[place])) refused.push_back(place);
-  }
-  if (refused.empty()) return done;
-  std::erase_if(messages, is_foreign);
-  return [refused = std::move(refused),
-          done = std::move(done)](std::vector<PublishResult> results) {
-    for (const auto place : refused) {
-      results.insert(results.begin() + place,
-                     {.status = PublishStatus::refused,
-                      .error = "SQLite has no publish options: those given are another broker's"});
-    }
-    done(std::move(results));
-  };
 }
 
 class SqliteSubscription final : public Subscription {
@@ -74,7 +47,11 @@ class SqliteSubscription final : public Subscription {
     feed_->extend(tokens);
     writer_->wake();
   }
-  void close(Deadline deadline) override { feed_->close(deadline); }
+  void close(Deadline deadline) override {
+    feed_->begin_closing();
+    writer_->wake();
+    feed_->close(deadline);
+  }
 
  private:
   std::shared_ptr<Writer> writer_;
@@ -90,7 +67,7 @@ class SqliteDriver final : public Driver {
 
   // Every retry is stored, however short: that costs no more than an ack, and survives a crash.
   [[nodiscard]] Capabilities capabilities(std::string_view /*queue*/) const override {
-    return {.atomic_copies = true, .blocks_keys = true};
+    return {.atomic_copies = true, .blocks_keys = true, .topics = true, .reply_queues = true};
   }
 
   void connect(const DriverContext& context, Deadline deadline) override {
@@ -108,9 +85,15 @@ class SqliteDriver final : public Driver {
   }
 
   std::unique_ptr<Subscription> subscribe(const QueueSpec& spec, Receiver& receiver,
-                                          Deadline /*deadline*/) override {
-    check_spec(spec);
-    SubscriptionInfo info{.dead_letter_queue = dead_letter_name(spec), .lease = options_.lease};
+                                          Deadline deadline) override {
+    declare(spec, deadline);
+    if (core::is_reply_queue(spec.queue)) {
+      open_writer()->change(deadline, [name = spec.queue, lease = options_.lease](Store& store) {
+        store.directory().keep_reply_queue(name, lease);
+      });
+    }
+    SubscriptionInfo info{.dead_letter_queue = core::dead_letter_name(spec),
+                          .lease = options_.lease};
     return std::make_unique<SqliteSubscription>(
         open_writer(), std::make_shared<Feed>(spec, std::move(info), receiver));
   }
@@ -121,7 +104,6 @@ class SqliteDriver final : public Driver {
       return done(std::vector(messages.size(),
                               PublishResult{.status = PublishStatus::refused, .error = not_open}));
     }
-    done = refuse_foreign_options(messages, std::move(done));
     writer->publish(std::move(messages), deadline, std::move(done));
   }
 
@@ -141,23 +123,26 @@ class SqliteDriver final : public Driver {
     }
   }
 
-  // A queue is only a name on its messages, so there is nothing to create.
-  void declare(const QueueSpec& spec, Deadline /*deadline*/) override {
+  // A queue is only a name on its messages, so there is nothing to create but a topic's group.
+  void declare(const QueueSpec& spec, Deadline deadline) override {
     check_spec(spec);
-    open_writer();
+    const auto writer = open_writer();
+    if (!spec.topic) return;
+    writer->change(deadline, [topic = spec.queue, group = spec.group](Store& store) {
+      store.directory().add_group(topic, group);
+    });
   }
 
   std::string dead_letter_queue(const QueueSpec& spec, Deadline /*deadline*/) override {
-    return dead_letter_name(spec);
+    return core::dead_letter_name(spec);
   }
 
   QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
-    return count_messages(open_writer()->path(), spec.queue, deadline);
+    return count_messages(open_writer()->path(), {spec.queue, spec.group}, deadline);
   }
 
-  bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
-    browse_messages(open_writer()->path(), queue, timeout, visit);
-    return true;
+  std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout) override {
+    return std::make_unique<QueueCursor>(open_writer(), queue, timeout);
   }
 
  private:

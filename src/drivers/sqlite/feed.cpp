@@ -4,13 +4,17 @@
 #include <iterator>
 #include <utility>
 
+#include "core/queue_names.hpp"
+
 namespace ferry::sqlite {
 
 Feed::Feed(const QueueSpec& spec, SubscriptionInfo info, Receiver& receiver)
-    : source_{.queue = spec.queue, .in_key_order = spec.ordering == Ordering::key},
+    : source_{.address = {spec.queue, spec.group}, .in_key_order = spec.ordering == Ordering::key},
       info_(std::move(info)),
       window_(spec.prefetch),
-      receiver_(&receiver) {}
+      receiver_(&receiver) {
+  if (core::is_reply_queue(spec.queue)) next_keeping_ = Deadline::clock::now() + info_.lease / 3;
+}
 
 void Feed::set_fetching(bool fetching) {
   const std::lock_guard lock(mutex_);
@@ -27,25 +31,37 @@ void Feed::extend(std::span<const Token> tokens) {
   if (receiver_ != nullptr) renewals_.insert(renewals_.end(), tokens.begin(), tokens.end());
 }
 
+void Feed::begin_closing() {
+  const std::lock_guard lock(mutex_);
+  fetching_ = false;
+  if (!std::exchange(closing_, true))
+    drop_reply_queue_ = core::is_reply_queue(source_.address.queue);
+}
+
 // What was delivered and never settled keeps its lease, as its handler may still be running.
 void Feed::close(Deadline deadline) {
   std::unique_lock lock(mutex_);
-  closing_ = true;
-  fetching_ = false;
-  quieter_.wait_until(lock, deadline,
-                      [&] { return !working_ && steps_.empty() && undelivered_.empty(); });
+  quieter_.wait_until(lock, deadline, [&] { return !working_ && !has_last_writes(); });
   receiver_ = nullptr;
   quieter_.wait(lock, [&] { return !calling_; });  // The receiver's calls never block.
 }
 
 bool Feed::finished() const {
   const std::lock_guard lock(mutex_);
-  return receiver_ == nullptr && steps_.empty() && undelivered_.empty();
+  return receiver_ == nullptr && !has_last_writes();
 }
 
 bool Feed::has_writes() const {
   const std::lock_guard lock(mutex_);
-  return !steps_.empty() || !renewals_.empty() || !undelivered_.empty();
+  return has_last_writes() || !renewals_.empty() || is_keeping_due();
+}
+
+bool Feed::has_last_writes() const {
+  return !steps_.empty() || !undelivered_.empty() || drop_reply_queue_;
+}
+
+bool Feed::is_keeping_due() const {
+  return next_keeping_ != Deadline::max() && Deadline::clock::now() >= next_keeping_;
 }
 
 bool Feed::wants_messages() const {
@@ -62,7 +78,11 @@ Work Feed::take_work() {
   std::unique_lock lock(mutex_);
   Work work{.steps = std::exchange(steps_, {}),
             .renewals = std::exchange(renewals_, {}),
-            .undelivered = std::exchange(undelivered_, {})};
+            .undelivered = std::exchange(undelivered_, {}),
+            .keep_reply_queue = is_keeping_due() && !closing_,
+            .drop_reply_queue = std::exchange(drop_reply_queue_, false)};
+  if (work.keep_reply_queue) next_keeping_ = Deadline::clock::now() + info_.lease / 3;
+  if (closing_) next_keeping_ = Deadline::max();
   working_ = true;
   if (!fetching_ || link_ == Link::failed) return work;
   lock.unlock();
@@ -85,13 +105,16 @@ void Feed::write(Work& work, Store& store) const {
   for (const auto token : work.renewals) {
     if (!store.renew(token, info_.lease)) work.lost.push_back(token);
   }
+  const std::string& queue = source_.address.queue;
+  if (work.keep_reply_queue) store.directory().keep_reply_queue(queue, info_.lease);
+  if (work.drop_reply_queue) store.directory().drop_reply_queue(queue);
   if (work.room > 0) work.claimed = store.claim(source_, work.room, info_.lease);
 }
 
 bool Feed::apply(const Step& step, Store& store) const {
-  const auto move_to = [&](const std::string& queue, Duration delay) {
+  const auto move_to = [&](const Address& address, Duration delay) {
     if (!store.remove(step.token)) return false;
-    store.add(queue, *step.copy, delay);
+    store.add(address, *step.copy, delay);
     return true;
   };
   switch (step.action) {
@@ -104,9 +127,9 @@ bool Feed::apply(const Step& step, Store& store) const {
       return store.release(step.token, step.delay);
     case Action::copy_to_retry:
       return store.replace(step.token, *step.copy, step.delay) ||
-             move_to(source_.queue, step.delay);
+             move_to(source_.address, step.delay);
     case Action::copy_to_dead_letter:
-      return move_to(info_.dead_letter_queue, Duration::zero());
+      return move_to({info_.dead_letter_queue}, Duration::zero());
   }
   return false;
 }
@@ -153,9 +176,10 @@ void Feed::report_failure(Work& work, Link link, const std::string& cause) {
 }
 
 void Feed::report_link(Link link, const std::string& cause) {
-  if (link_ == link || link_ == Link::failed) return;
-  link_ = link;
-  tell_receiver([&](Receiver& to) { to.link_changed(link, cause); });
+  if (link_ == link) return;
+  tell_receiver([&](Receiver& to) {
+    if (link_ != Link::failed && link_.exchange(link) != link) to.link_changed(link, cause);
+  });
 }
 
 void Feed::end_work() {
@@ -167,6 +191,7 @@ void Feed::end_work() {
 template <class Call>
 void Feed::tell_receiver(const Call& call) {
   std::unique_lock lock(mutex_);
+  quieter_.wait(lock, [&] { return !calling_; });
   auto* const receiver = receiver_;
   if (receiver == nullptr) return;
   calling_ = true;

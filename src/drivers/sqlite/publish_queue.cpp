@@ -4,16 +4,15 @@
 
 namespace ferry::sqlite {
 
-void PublishQueue::push(std::vector<Outgoing> messages, Deadline deadline,
-                        Driver::PublishCallback done) {
-  const auto count = messages.size();
-  Pending pending{std::move(messages), count, std::move(done), {}};
+void PublishQueue::push(Publication publication, Deadline deadline, Driver::PublishCallback done) {
+  const auto count = publication.change ? 1 : publication.messages.size();
+  Pending pending{std::move(publication), count, std::move(done), {}};
   std::unique_lock lock(mutex_);
   if (closed_) {
     lock.unlock();
     return finish(pending, PublishStatus::refused, "the connection to SQLite is closed");
   }
-  const auto serial = ++last_pushed_;
+  const auto serial = pending.publication.serial = ++last_pushed_;
   pending.timer = clock_->call_at(deadline, [this, serial] { give_up_on(serial); });
   pending_.emplace_hint(pending_.end(), serial, std::move(pending));
 }
@@ -27,17 +26,18 @@ std::vector<Publication> PublishQueue::take() {
   const std::lock_guard lock(mutex_);
   std::vector<Publication> taken;
   for (auto next = pending_.upper_bound(last_taken_); next != pending_.end(); ++next) {
-    taken.push_back({next->first, std::move(next->second.messages)});
+    taken.push_back(std::move(next->second.publication));
   }
   last_taken_ = last_pushed_;
   return taken;
 }
 
-void PublishQueue::answer(std::uint64_t serial, PublishStatus status, const std::string& error) {
+void PublishQueue::answer(const Publication& publication, PublishStatus status,
+                          const std::string& error) {
   std::unique_lock lock(mutex_);
-  const auto found = pending_.extract(serial);
+  const auto found = pending_.extract(publication.serial);
   lock.unlock();
-  if (found) finish(found.mapped(), status, error);
+  if (found) finish(found.mapped(), status, error, publication.refusals);
 }
 
 void PublishQueue::close() {
@@ -72,9 +72,14 @@ void PublishQueue::finish_late(const Pending& pending, bool taken) {
 }
 
 // The callback comes last, as it may end the life of the driver and so of this queue.
-void PublishQueue::finish(const Pending& pending, PublishStatus status, const std::string& error) {
+void PublishQueue::finish(const Pending& pending, PublishStatus status, const std::string& error,
+                          const std::map<std::size_t, std::string>& refusals) {
   clock_->cancel(pending.timer);
-  pending.done(std::vector(pending.count, PublishResult{.status = status, .error = error}));
+  std::vector results(pending.count, PublishResult{.status = status, .error = error});
+  for (const auto& [place, why] : refusals) {
+    results[place] = {.status = PublishStatus::refused, .error = why};
+  }
+  pending.done(std::move(results));
 }
 
 }  // namespace ferry::sqlite

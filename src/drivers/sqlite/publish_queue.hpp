@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -12,10 +13,14 @@
 
 namespace ferry::sqlite {
 
-/// The messages of one call to `Driver::publish`.
+class Store;
+
+/// The messages of one call to `Driver::publish`, or else another change that its caller awaits.
 struct Publication {
-  std::uint64_t serial = 0;
   std::vector<Outgoing> messages{};
+  std::function<void(Store&)> change{};
+  std::uint64_t serial = 0;
+  std::map<std::size_t, std::string> refusals{};  ///< Why single messages were left out.
 };
 
 /// The publishes that await an answer. Each gets one by its deadline, even if the writer is stuck
@@ -25,12 +30,13 @@ class PublishQueue {
   /// `file` names the file in errors.
   explicit PublishQueue(std::string file) : file_(std::move(file)) {}
 
-  void push(std::vector<Outgoing> messages, Deadline deadline, Driver::PublishCallback done);
+  /// `done` gets one result for each message, or one for a change.
+  void push(Publication publication, Deadline deadline, Driver::PublishCallback done);
   [[nodiscard]] bool has_waiting() const;
   /// All that wait, in order. From now on, their outcome is unknown until they are answered.
   std::vector<Publication> take();
   /// Does nothing if the publication has had its answer.
-  void answer(std::uint64_t serial, PublishStatus status, const std::string& error = {});
+  void answer(const Publication& publication, PublishStatus status, const std::string& error = {});
 
   /// Refuses later publishes.
   void close();
@@ -39,7 +45,7 @@ class PublishQueue {
 
  private:
   struct Pending {
-    std::vector<Outgoing> messages;  ///< Until they are taken.
+    Publication publication;  ///< Until it is taken.
     std::size_t count;
     Driver::PublishCallback done;
     Clock::Timer timer;
@@ -47,7 +53,8 @@ class PublishQueue {
 
   void give_up_on(std::uint64_t serial);
   void finish_late(const Pending& pending, bool taken);
-  void finish(const Pending& pending, PublishStatus status, const std::string& error);
+  void finish(const Pending& pending, PublishStatus status, const std::string& error,
+              const std::map<std::size_t, std::string>& refusals = {});
 
   const std::string file_;
   mutable std::mutex mutex_;

@@ -1,5 +1,6 @@
 #include "drivers/sqlite/schema.hpp"
 
+#include <array>
 #include <filesystem>
 
 #include <sqlite3.h>
@@ -8,13 +9,12 @@ namespace ferry::sqlite {
 namespace {
 
 constexpr std::int64_t application_id = 0x46525259;  // "FRRY"
-constexpr std::int64_t schema_version = 1;
 
 // Files in use depend on all of this; docs/drivers/sqlite.md describes it. Contents have a table of
 // their own so that a lease does not rewrite a body. Triggers tidy up after a removal, so that
 // deleting a message by hand cannot block its key for ever. The defaults make a row that another
 // program inserts a delayed message that is due, so Ferry works out its turn.
-constexpr const char* tables = R"(
+constexpr const char* message_tables = R"(
 CREATE TABLE messages (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   queue TEXT NOT NULL,
@@ -51,6 +51,22 @@ CREATE TRIGGER pass_turn AFTER DELETE ON messages WHEN old.key IS NOT NULL AND o
 END;
 )";
 
+constexpr const char* directory_tables = R"(
+CREATE TABLE topic_groups (
+  topic TEXT NOT NULL,
+  name TEXT NOT NULL CHECK (name <> ''),
+  PRIMARY KEY (topic, name)
+) WITHOUT ROWID;
+CREATE TABLE reply_queues (name TEXT PRIMARY KEY, expires INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TRIGGER remove_replies AFTER DELETE ON reply_queues BEGIN
+  DELETE FROM messages WHERE queue = old.name;
+END;
+)";
+
+/// Each makes the next version of a file.
+constexpr std::array upgrades{message_tables, directory_tables};
+constexpr std::int64_t schema_version = upgrades.size();
+
 // `fullfsync` matters on macOS, where a plain fsync stops at the drive's cache. Debian builds
 // SQLite to zero each freed page, which would write every body twice.
 constexpr const char* connection_settings = R"(
@@ -70,8 +86,8 @@ void check_folder(const std::string& path) {
   }
 }
 
-/// Whether the file has yet to get its tables. Throws if it is neither blank nor Ferry's.
-bool is_blank(Database& database) {
+/// Zero if the file has yet to get its tables. Throws if it is neither blank nor Ferry's.
+std::int64_t version_of(Database& database) {
   // SQLite takes a file of one byte for an empty one, and would overwrite it.
   std::error_code missing;
   if (std::filesystem::file_size(database.path(), missing) == 1) database.fail(SQLITE_NOTADB);
@@ -81,13 +97,14 @@ bool is_blank(Database& database) {
     FROM pragma_application_id, pragma_user_version)");
   auto row = identify.query();
   row.next();
-  if (row.integer(0) == 0 && row.integer(1) == 0 && row.integer(2) == 0) return true;
+  if (row.integer(0) == 0 && row.integer(1) == 0 && row.integer(2) == 0) return 0;
   if (row.integer(0) != application_id) {
     throw ConfigError(file_named(database.path()) +
                       " belongs to another application: give Ferry a file of its own");
   }
-  check_version(database, row.integer(1));
-  return false;
+  const auto version = row.integer(1);
+  if (version < 1 || version > schema_version) check_version(database, version);
+  return version;
 }
 
 void use_write_ahead_log(Database& database) {
@@ -100,12 +117,13 @@ void use_write_ahead_log(Database& database) {
                     " cannot have a write-ahead log where it is: put it on a local disk");
 }
 
-void create_tables(Database& database) {
+void upgrade(Database& database) {
   database.execute("BEGIN IMMEDIATE");
-  if (is_blank(database)) {  // Another process may have been quicker.
-    database.execute(tables);
+  // Another process may have been quicker.
+  for (auto version = version_of(database); version < schema_version; ++version) {
+    database.execute(upgrades.at(version));
     database.execute("PRAGMA application_id = " + std::to_string(application_id));
-    database.execute("PRAGMA user_version = " + std::to_string(schema_version));
+    database.execute("PRAGMA user_version = " + std::to_string(version + 1));
   }
   database.execute("COMMIT");
 }
@@ -122,12 +140,12 @@ void check_version(const Database& database, std::int64_t version) {
 std::unique_ptr<Database> open_for_writing(const std::string& path) {
   check_folder(path);
   auto database = std::make_unique<Database>(path, Database::IfMissing::create);
-  const bool blank = is_blank(*database);
+  const auto version = version_of(*database);
   database->execute(connection_settings);
   // This can be chosen only before the first page is written, which the next step does.
-  if (blank) database->execute("PRAGMA auto_vacuum = INCREMENTAL");
+  if (version == 0) database->execute("PRAGMA auto_vacuum = INCREMENTAL");
   use_write_ahead_log(*database);
-  if (blank) create_tables(*database);
+  if (version < schema_version) upgrade(*database);
   return database;
 }
 

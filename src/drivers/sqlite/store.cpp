@@ -23,7 +23,7 @@ constexpr std::int64_t spare_pages_kept = 2048;
 constexpr int pages_freed_at_once = 256;
 
 // Indexes are named so that statistics from an ANALYZE cannot turn a seek into a scan.
-const std::string in_queue = " WHERE queue = ?1 AND consumer_group = ''";
+const std::string in_queue = " WHERE queue = ?1 AND consumer_group = ?2";
 const std::string queue_by_readiness = " FROM messages INDEXED BY by_readiness" + in_queue;
 const std::string if_leased = " WHERE id = ?1 AND lease = ?2";
 
@@ -59,6 +59,7 @@ std::optional<Blob> key_of(const Envelope& message) {
 
 Store::Store(const std::string& path)
     : database_(open_for_writing(path)),
+      directory_(*database_),
       last_lease_(random_start()),
       begin_(*database_, "BEGIN IMMEDIATE"),
       commit_(*database_, "COMMIT"),
@@ -67,10 +68,10 @@ Store::Store(const std::string& path)
                   "SELECT freelist_count * (auto_vacuum = 2)"
                   " FROM pragma_freelist_count, pragma_auto_vacuum"),
       has_work_(*database_, "SELECT EXISTS (SELECT 1" + queue_by_readiness +
-                                " AND hidden_until = 0 AND turn <= ?2) OR EXISTS (SELECT 1" +
-                                queue_by_readiness + " AND hidden_until BETWEEN 1 AND ?3)"),
+                                " AND hidden_until = 0 AND turn <= ?3) OR EXISTS (SELECT 1" +
+                                queue_by_readiness + " AND hidden_until BETWEEN 1 AND ?4)"),
       find_due_(*database_, "SELECT id" + queue_by_readiness +
-                                " AND hidden_until BETWEEN 1 AND ?2 ORDER BY hidden_until"),
+                                " AND hidden_until BETWEEN 1 AND ?3 ORDER BY hidden_until"),
       reveal_(*database_, R"(
         UPDATE messages SET hidden_until = 0, turn = CASE WHEN turn <> 2 THEN turn ELSE EXISTS (
           SELECT 1 FROM messages AS first INDEXED BY by_key
@@ -78,9 +79,10 @@ Store::Store(const std::string& path)
             AND first.key = messages.key AND first.turn = 0) END
         WHERE id = ?1)"),
       key_in_use_(*database_, "SELECT EXISTS (SELECT 1 FROM messages INDEXED BY by_key" + in_queue +
-                                  " AND key = ?2 AND turn = 0)"),
+                                  " AND key = ?3 AND turn = 0)"),
       insert_(*database_,
-              "INSERT INTO messages (queue, key, turn, hidden_until) VALUES (?, ?, ?, ?)"),
+              "INSERT INTO messages (queue, consumer_group, key, turn, hidden_until)"
+              " VALUES (?, ?, ?, ?, ?)"),
       write_contents_(*database_, R"(
         REPLACE INTO contents (id, message_id, type, content_type, content_encoding, correlation_id,
                                reply_to, timestamp, headers, body)
@@ -93,6 +95,8 @@ Store::Store(const std::string& path)
              " WHERE id = ?1"),
       renew_(*database_, "UPDATE messages SET hidden_until = ?3" + if_leased),
       remove_(*database_, "DELETE FROM messages" + if_leased),
+      remove_waiting_(*database_,
+                      "DELETE FROM messages WHERE id = ? AND (lease IS NULL OR hidden_until <= ?)"),
       release_(*database_, "UPDATE messages SET lease = NULL, hidden_until = ?3" + if_leased),
       reset_(*database_, "UPDATE messages SET lease = NULL, hidden_until = ?3, deliveries = 0" +
                              if_leased + " AND key IS ?4") {}
@@ -104,7 +108,8 @@ void Store::check_file() {
 
 bool Store::has_work(const Source& source) {
   check_file();
-  return has_work_.integer(source.queue, source.in_key_order ? its_turn : behind, time_now()) != 0;
+  const auto& [queue, group] = source.address;
+  return has_work_.integer(queue, group, source.in_key_order ? its_turn : behind, time_now()) != 0;
 }
 
 bool Store::has_slack() {
@@ -113,7 +118,7 @@ bool Store::has_slack() {
 
 void Store::begin() {
   begin_.run();
-  revealed_queue_.clear();
+  revealed_ = {};
   check_file();
 }
 
@@ -121,16 +126,22 @@ void Store::commit() {
   commit_.run();
 }
 
-void Store::add(const std::string& queue, const Envelope& message, Duration delay) {
+bool Store::publish(const Outgoing& outgoing) {
+  const auto groups = directory_.groups_for(outgoing);
+  for (const auto& group : groups) add({outgoing.queue, group}, outgoing.message, outgoing.delay);
+  return !groups.empty();
+}
+
+void Store::add(const Address& address, const Envelope& message, Duration delay) {
   const auto key = key_of(message);
   auto turn = its_turn;
   if (key && delay > Duration::zero()) {
     turn = not_in_line;
   } else if (key) {
-    reveal_due(queue);  // An earlier message of this key may have come due, and goes first.
-    if (key_in_use_.integer(queue, key) != 0) turn = behind;
+    reveal_due(address);  // An earlier message of this key may have come due, and goes first.
+    if (key_in_use_.integer(address.queue, address.group, key) != 0) turn = behind;
   }
-  insert_.run(queue, key, turn, hidden_until(delay));
+  insert_.run(address.queue, address.group, key, turn, hidden_until(delay));
   write_contents(sqlite3_last_insert_rowid(database_->handle()), message);
 }
 
@@ -146,10 +157,11 @@ void Store::write_contents(std::int64_t id, const Envelope& message) {
 }
 
 // A lease that has run out stays on its row, so its holder can still settle until another claims.
-void Store::reveal_due(const std::string& queue) {
-  if (std::exchange(revealed_queue_, queue) == queue) return;
+void Store::reveal_due(const Address& address) {
+  if (revealed_ == address) return;
+  revealed_ = address;
   std::vector<std::int64_t> due;
-  for (auto rows = find_due_.query(queue, time_now());
+  for (auto rows = find_due_.query(address.queue, address.group, time_now());
        due.size() < most_revealed_at_once && rows.next();) {
     due.push_back(rows.integer(0));
   }
@@ -157,11 +169,12 @@ void Store::reveal_due(const std::string& queue) {
 }
 
 std::vector<Delivery> Store::claim(const Source& source, std::size_t limit, Duration lease) {
-  reveal_due(source.queue);
+  reveal_due(source.address);
   const auto epoch = ++last_lease_;
   std::vector<Delivery> claimed;
   auto& find = source.in_key_order ? find_in_turn_ : find_any_;
-  for (auto rows = find.query(source.queue); claimed.size() < limit && rows.next();) {
+  for (auto rows = find.query(source.address.queue, source.address.group);
+       claimed.size() < limit && rows.next();) {
     claimed.push_back(
         {.message = std::make_shared<const Envelope>(read_envelope(rows)),
          .token = {.id = static_cast<std::uint64_t>(rows.integer(id_column)), .epoch = epoch},
@@ -180,6 +193,10 @@ bool Store::renew(Token token, Duration lease) {
 
 bool Store::remove(Token token) {
   return remove_.run(row_of(token), lease_of(token));
+}
+
+void Store::remove_waiting(std::int64_t id) {
+  remove_waiting_.run(id, time_now());
 }
 
 bool Store::release(Token token, Duration delay) {

@@ -9,12 +9,21 @@
 #include <ferry/subscription.hpp>
 
 #include "drivers/sqlite/database.hpp"
+#include "drivers/sqlite/directory.hpp"
 
 namespace ferry::sqlite {
 
+/// A queue, or one group of a topic.
+struct Address {
+  std::string queue{};
+  std::string group{};
+
+  bool operator==(const Address&) const = default;
+};
+
 /// Where a consumer's messages come from.
 struct Source {
-  std::string queue{};
+  Address address{};
   bool in_key_order = false;  ///< Take only the message whose turn it is, of each key.
 };
 
@@ -29,6 +38,7 @@ class Store {
   explicit Store(const std::string& path);
 
   [[nodiscard]] Database& database() { return *database_; }
+  [[nodiscard]] Directory& directory() { return directory_; }
 
   /// Whether a claim would have anything to do. Takes no write lock.
   [[nodiscard]] bool has_work(const Source& source);
@@ -40,11 +50,15 @@ class Store {
   /// Returns once the changes are on the disk.
   void commit();
 
-  void add(const std::string& queue, const Envelope& message, Duration delay);
+  /// Adds a copy for each group that gets it. Returns false if there is none.
+  bool publish(const Outgoing& outgoing);
+  void add(const Address& address, const Envelope& message, Duration delay);
   /// Leases up to `limit` messages, oldest first.
   std::vector<Delivery> claim(const Source& source, std::size_t limit, Duration lease);
   bool renew(Token token, Duration lease);
   bool remove(Token token);
+  /// Removes a row, unless a consumer holds it.
+  void remove_waiting(std::int64_t id);
   bool release(Token token, Duration delay);
   /// Releases the message with new contents. It keeps its place in its key's order. Also returns
   /// false, and does nothing, if `copy` has another key.
@@ -54,12 +68,13 @@ class Store {
 
  private:
   void check_file();
-  void reveal_due(const std::string& queue);
+  void reveal_due(const Address& address);
   void write_contents(std::int64_t id, const Envelope& message);
 
   std::unique_ptr<Database> database_;
+  Directory directory_;
   std::uint64_t last_lease_;
-  std::string revealed_queue_;  ///< Whose due messages this transaction last revealed.
+  Address revealed_;  ///< Whose due messages this transaction last revealed.
 
   Statement begin_;
   Statement commit_;
@@ -76,6 +91,7 @@ class Store {
   Statement lease_;
   Statement renew_;
   Statement remove_;
+  Statement remove_waiting_;
   Statement release_;
   Statement reset_;
 };

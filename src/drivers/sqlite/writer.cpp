@@ -1,8 +1,11 @@
 #include "drivers/sqlite/writer.hpp"
 
 #include <algorithm>
+#include <future>
 #include <thread>
 #include <utility>
+
+#include "core/queue_names.hpp"
 
 namespace ferry::sqlite {
 namespace {
@@ -12,6 +15,8 @@ using namespace std::chrono_literals;
 constexpr Duration pause_after_failure = 200ms;
 /// Past its deadline the thread has only to close the file, unless the disk is stuck.
 constexpr Duration time_to_close = 100ms;
+/// Added to the lock timeout, so that a short one does not make a slow sync an outage.
+constexpr Duration time_to_sync = 2s;
 
 constexpr int log_pages_between_trims = 1000;
 constexpr int log_pages_worth_a_warning = 25'000;
@@ -30,12 +35,23 @@ Writer::Writer(Options options, Logger logger, std::unique_ptr<Store> store)
     : options_(std::move(options)),
       logger_(std::move(logger)),
       store_(std::move(store)),
-      publishes_(file_named(options_.path)) {}
+      publishes_(file_named(options_.path)),
+      watchdog_(options_.lock_timeout + time_to_sync, [this] { report_stall(); }) {}
 
 void Writer::publish(std::vector<Outgoing> messages, Deadline deadline,
                      Driver::PublishCallback done) {
-  publishes_.push(std::move(messages), deadline, std::move(done));
+  publishes_.push({.messages = std::move(messages)}, deadline, std::move(done));
   wake();
+}
+
+void Writer::change(Deadline deadline, std::function<void(Store&)> change) {
+  const auto answer = std::make_shared<std::promise<PublishResult>>();
+  auto answered = answer->get_future();
+  publishes_.push({.change = std::move(change)}, deadline,
+                  [answer](const auto& results) { answer->set_value(results.front()); });
+  wake();
+  const PublishResult result = answered.get();
+  if (result.status != PublishStatus::confirmed) throw BrokerError(result.error);
 }
 
 void Writer::attach(std::shared_ptr<Feed> feed) {
@@ -90,11 +106,13 @@ bool Writer::next_round() {
   woken_ = false;
   const auto attached = std::exchange(new_feeds_, {});
   const auto stop_by = stop_by_;
+  std::erase_if(feeds_, [](const auto& feed) { return feed->finished(); });
+  feeds_.insert(feeds_.end(), attached.begin(), attached.end());
   lock.unlock();
 
-  std::erase_if(feeds_, [](const auto& feed) { return feed->finished(); });
+  watchdog_.working();
   for (const auto& feed : attached) {
-    feeds_.push_back(feed);
+    watchdog_.start();
     feed->report_link(Link::up);
   }
   return !stop_by || (now() < *stop_by && has_writes());
@@ -127,8 +145,9 @@ std::optional<Deadline> Writer::gathers_until() {
 
 bool Writer::finds_messages() {
   return std::ranges::any_of(feeds_, [&](const auto& feed) {
-    if (!feed->wants_messages()) return false;
-    if (store_->has_work(feed->source())) return true;
+    const bool wants_messages = feed->wants_messages();
+    if (!wants_messages && !feed->is_down()) return false;
+    if (store_->has_work(feed->source()) && wants_messages) return true;
     feed->report_link(Link::up);
     return false;
   });
@@ -142,8 +161,11 @@ bool Writer::should_shrink() {
 
 // Other processes cannot wake this one, so it looks again: soon after work, and ever later.
 void Writer::rest() {
-  const bool polling = std::ranges::any_of(feeds_, &Feed::wants_messages);
-  pause_until(now() + (polling ? poll_pause_ : forever));
+  const bool polling = std::ranges::any_of(
+      feeds_, [](const auto& feed) { return feed->wants_messages() || feed->is_down(); });
+  Deadline until = now() + (polling ? poll_pause_ : forever);
+  for (const auto& feed : feeds_) until = std::min(until, feed->next_keeping());
+  pause_until(until);
   if (polling) poll_pause_ = std::min(poll_pause_ * 2, options_.poll_interval);
 }
 
@@ -161,7 +183,19 @@ void Writer::wait_for_lock(const Locked& error) {
 
 void Writer::pause_until(Deadline time) {
   std::unique_lock lock(mutex_);
+  watchdog_.resting();
   changed_.wait_until(lock, time, [&] { return woken_ || stop_by_; });
+}
+
+void Writer::report_stall() {
+  std::unique_lock lock(mutex_);
+  const auto feeds = feeds_;
+  lock.unlock();
+  for (const auto& feed : feeds) {
+    feed->report_link(Link::down,
+                      file_named(options_.path) + " is on a disk that does not respond");
+  }
+  wake();
 }
 
 std::vector<Writer::Share> Writer::take_shares() {
@@ -197,13 +231,25 @@ bool Writer::take_turn(bool shrink) {
   return !failure;
 }
 
+void Writer::write(Publication& publication) {
+  if (publication.change) publication.change(*store_);
+  publication.refusals.clear();
+  for (std::size_t place = 0; place < publication.messages.size(); ++place) {
+    const Outgoing& outgoing = publication.messages[place];
+    if (outgoing.broker.has_value()) {
+      publication.refusals[place] =
+          "SQLite has no publish options: those given are another broker's";
+    } else if (!store_->publish(outgoing)) {
+      publication.refusals[place] = core::nowhere_to_go(outgoing);
+    }
+  }
+}
+
 // Publishes go first, so that a claim in the same transaction can take them.
 std::optional<Writer::Failure> Writer::write(Batch& batch) {
   bool committing = false;
   try {
-    for (const auto& publication : batch.publications) {
-      for (const auto& out : publication.messages) store_->add(out.queue, out.message, out.delay);
-    }
+    for (auto& publication : batch.publications) write(publication);
     for (auto& [feed, work] : batch.shares) feed->write(work, *store_);
     if (batch.shrink) store_->shrink();
     committing = true;
@@ -244,7 +290,7 @@ void Writer::report(Batch& batch, const std::optional<Failure>& failure) {
   if (!failure) {
     for (auto& [feed, work] : batch.shares) feed->report(work);
     for (const auto& publication : batch.publications) {
-      publishes_.answer(publication.serial, PublishStatus::confirmed);
+      publishes_.answer(publication, PublishStatus::confirmed);
     }
     return;
   }
@@ -252,7 +298,7 @@ void Writer::report(Batch& batch, const std::optional<Failure>& failure) {
   const auto status = failure->maybe_stored ? PublishStatus::unknown : PublishStatus::refused;
   for (auto& [feed, work] : batch.shares) feed->report_failure(work, link, failure->cause);
   for (const auto& publication : batch.publications) {
-    publishes_.answer(publication.serial, status, failure->cause);
+    publishes_.answer(publication, status, failure->cause);
   }
 }
 

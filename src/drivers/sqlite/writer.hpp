@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -14,6 +15,7 @@
 #include "drivers/sqlite/lock_sharing.hpp"
 #include "drivers/sqlite/publish_queue.hpp"
 #include "drivers/sqlite/store.hpp"
+#include "drivers/sqlite/watchdog.hpp"
 
 namespace ferry::sqlite {
 
@@ -30,6 +32,8 @@ class Writer {
 
   [[nodiscard]] const std::string& path() const { return options_.path; }
   void publish(std::vector<Outgoing> messages, Deadline deadline, Driver::PublishCallback done);
+  /// Returns once what `change` did is on the disk, or throws `BrokerError`. It may yet run later.
+  void change(Deadline deadline, std::function<void(Store&)> change);
   void attach(std::shared_ptr<Feed> feed);
   /// Says that a feed has something new.
   void wake();
@@ -64,11 +68,13 @@ class Writer {
   void rest();
   void wait_for_lock(const Locked& error);
   void pause_until(Deadline time);
+  void report_stall();
 
   std::vector<Share> take_shares();
   Batch take_batch();
   /// One transaction. Returns whether it was stored; throws if it could not begin.
   bool take_turn(bool shrink);
+  void write(Publication& publication);
   std::optional<Failure> write(Batch& batch);
   void write_separately(Batch& batch);
   void report(Batch& batch, const std::optional<Failure>& failure);
@@ -79,7 +85,7 @@ class Writer {
 
   // The thread's own.
   std::unique_ptr<Store> store_;
-  std::vector<std::shared_ptr<Feed>> feeds_;
+  std::vector<std::shared_ptr<Feed>> feeds_;  ///< Changed with the lock, for the watchdog to read.
   LockSharing sharing_;
   core::StepGathering gathering_;
   std::optional<Deadline> locked_since_;
@@ -95,6 +101,7 @@ class Writer {
   bool ended_ = false;
 
   PublishQueue publishes_;
+  Watchdog watchdog_;
 };
 
 }  // namespace ferry::sqlite

@@ -43,8 +43,8 @@ std::vector<std::string> Client::waiting() const {
   return bodies;
 }
 
-Inbox::Inbox(const Client& client, std::size_t prefetch)
-    : subscription_(client->subscribe({.queue = "q", .prefetch = prefetch}, *this, after())) {
+Inbox::Inbox(const Client& client, const QueueSpec& spec)
+    : subscription_(client->subscribe(spec, *this, after())) {
   subscription_->set_fetching(true);
 }
 

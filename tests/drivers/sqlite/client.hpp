@@ -37,10 +37,12 @@ class Client {
   std::shared_ptr<Driver> driver_;
 };
 
-/// A subscription to "q", driven by hand.
+/// A subscription to "q", or to what `spec` names, driven by hand.
 class Inbox final : public Receiver {
  public:
-  explicit Inbox(const Client& client, std::size_t prefetch = 16);
+  explicit Inbox(const Client& client, std::size_t prefetch = 16)
+      : Inbox(client, {.queue = "q", .prefetch = prefetch}) {}
+  Inbox(const Client& client, const QueueSpec& spec);
 
   Subscription* operator->() const { return subscription_.get(); }
 

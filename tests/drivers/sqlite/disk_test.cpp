@@ -1,6 +1,7 @@
 #include "drivers/sqlite/disk.hpp"
 
 #include <filesystem>
+#include <numeric>
 #include <thread>
 
 #include <gtest/gtest.h>
@@ -139,6 +140,34 @@ TEST_F(SqliteDisk, AStuckDiskHoldsUpNeitherAnswersNorClose) {
   ASSERT_EQ(being_written.wait_for(0s), std::future_status::ready);
   EXPECT_EQ(being_written.get().status, PublishStatus::unknown);
   EXPECT_EQ(queued.get().status, PublishStatus::refused);
+}
+
+TEST_F(SqliteDisk, AStuckDiskShowsAsAnOutageUntilItAnswers) {
+  const Client consumer({.path = path, .lock_timeout = 1ms});
+  Inbox inbox(consumer);
+  inbox->set_fetching(false);
+  inbox.wait_for(Link::up);
+  disk.syncs_hang = true;
+  consumer.send({"stuck"});
+  EXPECT_PRED2(says, inbox.wait_for(Link::down), "does not respond");
+  disk.syncs_hang = false;
+  inbox.wait_for(Link::up);
+}
+
+TEST_F(SqliteDisk, APassRemovesAHundredThousandMessagesAndKeepsTheLogSmall) {
+  for (int batch = 0; batch < 100; ++batch) client.publish(Bodies(1000, std::string(200, 'x')));
+  std::vector<std::size_t> places;
+  std::size_t removed = 0;
+  const auto cursor = client->scan("q", rig::patience);
+  while (const auto shown = cursor->next(1000).size()) {
+    places.resize(shown);
+    std::iota(places.begin(), places.end(), 0);
+    cursor->remove(places);
+    removed += shown;
+  }
+  EXPECT_EQ(removed, 100'000U);
+  EXPECT_EQ(client.waiting(), Bodies{});
+  EXPECT_LT(disk.longest_log, 16 * mebibyte);
 }
 
 TEST_F(SqliteDisk, ClosingGivesBackWhatWasClaimedAndNeverDelivered) {

@@ -146,6 +146,19 @@ TEST_F(SqliteSharing, ALeaseThatAnotherHasTakenIsRecalledAndCannotSettle) {
   EXPECT_EQ(second.ack(taken), StepStatus::done);
 }
 
+TEST_F(SqliteSharing, AReplyQueueIsRenewedAndMadeAgainEvenWhileNothingIsFetched) {
+  const Client caller({.path = path, .lease = 100ms});
+  Inbox inbox(caller, {.queue = "ferry-reply-1", .dead_letters = DeadLetters::off()});
+  inbox->set_fetching(false);
+  const auto reply_queues = [&] { return stranger.run("SELECT count(*) FROM reply_queues"); };
+  for (int round = 0; round < 3; ++round) {
+    stranger.run("DELETE FROM reply_queues");
+    ASSERT_TRUE(rig::eventually([&] { return reply_queues() == "1"; }));
+  }
+  inbox->close(after());
+  EXPECT_EQ(reply_queues(), "0");
+}
+
 TEST_F(SqliteSharing, APublishCallbackMayDropTheLastOwnerOfItsDriver) {
   auto owner = driver({.path = path});
   owner->connect({}, after());

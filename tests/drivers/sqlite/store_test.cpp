@@ -17,8 +17,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const Source ordered{.queue = "q", .in_key_order = true};
-const Source unordered{.queue = "q"};
+const Source ordered{.address = {"q"}, .in_key_order = true};
+const Source unordered{.address = {"q"}};
 
 std::string bodies_of(const std::vector<Delivery>& deliveries) {
   std::string bodies;
@@ -32,7 +32,7 @@ class SqliteStore : public testing::Test {
   SqliteStore() { store.begin(); }
 
   void add(const std::string& body, const std::optional<std::string>& key, Duration delay = {}) {
-    store.add("q", {.key = key, .body = body}, delay);
+    store.add({"q"}, {.key = key, .body = body}, delay);
   }
   std::vector<Delivery> claim(const Source& source = ordered, std::size_t limit = 100) {
     return store.claim(source, limit, 24h);
@@ -158,10 +158,10 @@ TEST_F(SqliteStore, CountsTellReadyFromHeldAndDelayed) {
   add("behind", "a");
   add("also behind", "a");
   for (int delayed = 0; delayed < 3; ++delayed) add("delayed", std::nullopt, 1h);
-  store.add("other", {}, 0ms);
+  store.add({"other"}, {}, 0ms);
   claim();
   store.commit();
-  const auto counts = count_messages(path, "q", after());
+  const auto counts = count_messages(path, {"q"}, after());
   EXPECT_EQ(counts.in_flight, 1U);
   EXPECT_EQ(counts.ready, 2U);
   EXPECT_EQ(counts.delayed, 3U);
@@ -170,15 +170,52 @@ TEST_F(SqliteStore, CountsTellReadyFromHeldAndDelayed) {
 TEST_F(SqliteStore, BrowsingCrossesPagesAndSkipsWhatIsHeld) {
   for (int number = 0; number < 1000; ++number) {
     add(std::to_string(number), std::nullopt);
-    store.add("other", {}, 0ms);
+    store.add({"other"}, {}, 0ms);
   }
   claim(unordered, 10);
   store.commit();
   int expected = 10;
-  browse_messages(path, "q", rig::patience, [&](const Envelope& message) {
-    return message.body == std::to_string(expected++);
-  });
+  for (const auto& body : Client({.path = path}).waiting()) {
+    ASSERT_EQ(body, std::to_string(expected++));
+  }
   EXPECT_EQ(expected, 1000);
+}
+
+TEST_F(SqliteStore, APassLeavesWhatAConsumerHasClaimedMeanwhile) {
+  add("claimed", "a");
+  add("removed", "a");
+  add("last", "a");
+  store.commit();
+  const Client client({.path = path});
+  const auto cursor = client->scan("q", rig::patience);
+  ASSERT_EQ(cursor->next(10).size(), 3U);
+  store.begin();
+  const auto held = claim();
+  store.commit();
+
+  cursor->remove(std::vector<std::size_t>{0, 1});
+  store.begin();
+  EXPECT_TRUE(store.remove(held.at(0).token));
+  EXPECT_EQ(bodies_of(claim()), "last ");
+}
+
+TEST_F(SqliteStore, ADeadCallersReplyQueueGoesWithItsReplies) {
+  const Outgoing reply{.queue = "ferry-reply-dead"};
+  const auto replies = [&] {
+    return Statement(store.database(), "SELECT count(*) FROM contents").integer();
+  };
+  for (const bool by_another_caller : {false, true}) {
+    store.directory().keep_reply_queue(reply.queue, 1h);
+    EXPECT_TRUE(store.publish(reply));
+    EXPECT_EQ(replies(), 1);
+    sql("UPDATE reply_queues SET expires = 1");
+    if (by_another_caller) {
+      store.directory().keep_reply_queue("ferry-reply-alive", 1h);
+    } else {
+      EXPECT_FALSE(store.publish(reply));
+    }
+    EXPECT_EQ(replies(), 0);
+  }
 }
 
 TEST_F(SqliteStore, ABacklogADelayedCrowdAndABlockedKeyCostOthersNothing) {
@@ -189,7 +226,7 @@ TEST_F(SqliteStore, ABacklogADelayedCrowdAndABlockedKeyCostOthersNothing) {
     add("blocked", "hot");
     add("delayed", std::to_string(row), 1h);
     add("delayed", std::nullopt, 1h);
-    store.add("other", {}, 0ms);
+    store.add({"other"}, {}, 0ms);
   }
   EXPECT_LT(cost_of_a_message(), 2 * alone);
   for (int row = 0; row < 2000; ++row) add("backlog", std::to_string(row));
@@ -242,7 +279,7 @@ TEST_F(SqliteStore, TheStoredFormatIsAsDocumented) {
                          .correlation_id = "cause",
                          .reply_to = "replies",
                          .timestamp = Timestamp(1234ms)};
-  store.add("q", message, 0ms);
+  store.add({"q"}, message, 0ms);
   EXPECT_EQ(Statement(store.database(), R"(
       SELECT count(*) FROM messages JOIN contents USING (id)
       WHERE (queue, consumer_group, key, turn, hidden_until, deliveries, crash_marks)
@@ -276,8 +313,8 @@ TEST_F(SqliteStore, RowsThatAnotherProgramInsertsGetAnIdAndWaitTheirTurn) {
 }
 
 TEST_F(SqliteStore, NoBodyIsNotAnEmptyBody) {
-  store.add("q", {.tombstone = true}, 0ms);
-  store.add("q", {}, 0ms);
+  store.add({"q"}, {.tombstone = true}, 0ms);
+  store.add({"q"}, {}, 0ms);
   const auto claimed = claim();
   EXPECT_TRUE(claimed.at(0).message->tombstone);
   EXPECT_FALSE(claimed.at(1).message->tombstone);
