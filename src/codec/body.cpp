@@ -3,6 +3,7 @@
 
 #include <ferry/codec.hpp>
 
+#include "codec/charset.hpp"
 #include "codec/common.hpp"
 #include "codec/gzip.hpp"
 #include "core/text.hpp"
@@ -28,32 +29,48 @@ bool reads_as_utf8(std::string_view charset) {
   return is_one_of(charset, {"", "utf-8", "utf8", "us-ascii", "ascii"});
 }
 
-void require_utf8_charset(std::string_view content_type) {
+/// What a message says about its body.
+struct Declared {
+  bool gzipped = false;
+  std::string_view charset{};
+  std::string_view other_charset{};  ///< A second one, which contradicts the first.
+
+  void add_charset(std::string_view name) {
+    const bool agrees =
+        core::equal_ignoring_case(name, charset) || (reads_as_utf8(name) && reads_as_utf8(charset));
+    if (charset.empty()) {
+      charset = name;
+    } else if (!name.empty() && !agrees) {
+      other_charset = name;
+    }
+  }
+};
+
+void read_content_type(std::string_view content_type, Declared& declared) {
   if (content_type.find(';') == std::string_view::npos) return;
   while (!content_type.empty()) {
     auto parameter = take_part(content_type, ";");
-    if (!core::equal_ignoring_case(take_part(parameter, "="), "charset")) continue;
-    if (const auto charset = take_part(parameter, ";"); !reads_as_utf8(charset)) {
-      throw DecodeError("the body's charset is " + core::quote(charset) +
-                        ", and only UTF-8 is read; take it as ferry::Bytes to convert it yourself");
+    if (core::equal_ignoring_case(take_part(parameter, "="), "charset")) {
+      declared.add_charset(take_part(parameter, ";"));
     }
   }
 }
 
 /// Some clients put a charset in the content encoding, alone or as in "gzip:UTF-8".
-bool is_gzipped(std::string_view encodings) {
-  bool gzipped = false;
+void read_content_encoding(std::string_view encodings, Declared& declared) {
   while (!encodings.empty()) {
     const auto encoding = take_part(encodings, ",:");
-    if (!gzipped && is_one_of(encoding, {"gzip", "x-gzip"})) {
-      gzipped = true;
-    } else if (!reads_as_utf8(encoding) && !is_one_of(encoding, {"identity", "binary"})) {
+    if (is_one_of(encoding, {"identity", "binary"})) continue;
+    if (!declared.gzipped && is_one_of(encoding, {"gzip", "x-gzip"})) {
+      declared.gzipped = true;
+    } else if (reads_as_utf8(encoding) || codec::is_charset(encoding)) {
+      declared.add_charset(encoding);
+    } else {
       throw DecodeError("the body's content encoding has " + core::quote(encoding) +
-                        ", and only UTF-8 and one layer of gzip are read; take the "
+                        ", and only a charset and one layer of gzip are read; take the "
                         "ferry::Message to decode it yourself");
     }
   }
-  return gzipped;
 }
 
 }  // namespace
@@ -69,10 +86,22 @@ std::string_view plain_body(const Envelope& message, bool utf8, const Limits& li
         "the message is a tombstone, with no body; take the payload as a std::optional to accept "
         "it");
   }
-  if (utf8) require_utf8_charset(message.content_type);
-  if (!is_gzipped(message.content_encoding)) return message.body;
-  buffer = codec::gunzip(message.body, limits);
-  return buffer;
+  Declared declared;
+  read_content_encoding(message.content_encoding, declared);
+  std::string_view body = message.body;
+  if (declared.gzipped) body = buffer = codec::gunzip(body, limits);
+  if (!utf8) return body;
+
+  read_content_type(message.content_type, declared);
+  if (!declared.other_charset.empty()) {
+    throw DecodeError("the body's charset is given as both " + core::quote(declared.charset) +
+                      " and " + core::quote(declared.other_charset));
+  }
+  if (!reads_as_utf8(declared.charset)) {
+    require_within_limit(body, limits);
+    body = buffer = codec::to_utf8(body, declared.charset, limits);
+  }
+  return body;
 }
 
 }  // namespace ferry::detail

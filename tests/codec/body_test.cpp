@@ -8,6 +8,7 @@
 namespace ferry::test {
 namespace {
 
+using namespace std::string_literals;
 using Numbers = std::vector<int>;
 
 std::string gzip(std::string_view plain) {
@@ -26,6 +27,10 @@ std::string gzip(std::string_view plain) {
 
 Envelope gzipped(std::string body) {
   return {.body = std::move(body), .content_encoding = "gzip"};
+}
+
+Envelope in_charset(const std::string& charset, std::string body) {
+  return {.body = std::move(body), .content_type = "text/plain; v=1; CHARSET=" + charset};
 }
 
 TEST(Body, TextIsUtf8WithoutAByteOrderMark) {
@@ -60,19 +65,65 @@ TEST(Body, Utf8IsAcceptedHoweverItIsDeclared) {
   }
 }
 
-TEST(Body, AnotherCharsetIsRefusedByName) {
+TEST(Body, ADeclaredCharsetIsConverted) {
   // These two Latin-1 characters are also one valid character of UTF-8.
-  const Envelope latin{.body = "\xC3\xA9", .content_type = "text/plain; CHARSET=\"ISO-8859-1\""};
-  EXPECT_TRUE(decode_failure<std::string>(latin).starts_with(
-      "decode: the body's charset is \"ISO-8859-1\""));
-  const Envelope wide{.body = std::string("1\0", 2), .content_type = "a/b;v=1;charset=utf-16le"};
-  EXPECT_TRUE(decode_failure<int>(wide).starts_with("decode: the body's charset is \"utf-16le\""));
+  EXPECT_EQ(decode<std::string>(in_charset("\"ISO-8859-1\"", "\xC3\xA9")), "Ã©");
+  EXPECT_EQ(decode<std::string>(in_charset("windows-1252", "\x80 5")), "€ 5");
+  EXPECT_EQ(decode<std::string>(in_charset("windows-1258", "ca")), "ca");
+  EXPECT_EQ(decode<std::string>(in_charset("Shift_JIS", "\x93\xFA")), "日");
+  EXPECT_EQ(decode<std::string>(in_charset("utf-16", "")), "");
+  EXPECT_EQ(decode<std::string>(in_charset("utf-16be", "\xD8\x3D\xDE\x00"s)), "😀");
+  for (const auto& [charset, body] : {std::pair{"utf-16le", "[\0001\0]\0"s},
+                                      {"UTF-16LE", "\xFF\xFE[\0001\0]\0"s},
+                                      {"UTF-16", "\xFF\xFE[\0001\0]\0"s},
+                                      {"UTF-16", "\xFE\xFF\0[\0001\0]"s}}) {
+    EXPECT_EQ(decode<Numbers>(in_charset(charset, body)), Numbers{1}) << charset;
+  }
+}
+
+TEST(Body, ACharsetMayBeGivenAsTheContentEncoding) {
+  const Envelope latin{.body = "caf\xE9", .content_encoding = "latin1"};
+  EXPECT_EQ(decode<std::string>(latin), "café");
+  EXPECT_EQ(encode(decode<Bytes>(latin)), latin.body);
+  EXPECT_EQ(decode<std::string>(Envelope{.body = gzip(latin.body),
+                                         .content_type = "text/plain; charset=iso-8859-1",
+                                         .content_encoding = "gzip:ISO-8859-1"}),
+            "café");
+}
+
+TEST(Body, WhatCannotBeConvertedIsRefusedByName) {
+  for (const auto& [charset, body, why] :
+       {std::tuple{"klingon", "a"s, "which is unknown"},
+        {"utf-8//IGNORE", "a\xFF"s, "which is unknown"},
+        {"windows-1252", "ab\x81"s, "and it is not valid at byte 2"},
+        {"utf-16le", "a\0b"s, "and it is not valid at byte 2"},
+        {"utf-16le", "\x3D\xD8z\0"s, "and it is not valid at byte 0"},
+        {"utf-16", "a\0"s, "and it has no byte-order mark"},
+        {"utf-16le", "\xFE\xFF\0a"s, "and its byte-order mark says otherwise"}}) {
+    const auto failure = decode_failure<std::string>(in_charset(charset, body));
+    EXPECT_TRUE(failure.starts_with("decode: the body's charset is \""s + charset + "\", " + why))
+        << failure;
+  }
+  EXPECT_EQ(decode_failure<std::string>(
+                Envelope{.content_type = "a/b; charset=latin1", .content_encoding = "UTF-8"}),
+            R"(decode: the body's charset is given as both "UTF-8" and "latin1")");
+}
+
+TEST(Body, TheSizeLimitHoldsAfterConversion) {
+  const Limits limits{.body_bytes = 50'000};
+  std::string expected;
+  while (expected.size() < limits.body_bytes) expected += "é";
+  EXPECT_EQ(decode<std::string>(in_charset("latin1", std::string(25'000, '\xE9')), limits),
+            expected);
+  EXPECT_NE(decode_failure<std::string>(in_charset("latin1", std::string(25'001, '\xE9')), limits)
+                .find("in UTF-8 it is larger than the limit of 50000 bytes"),
+            std::string::npos);
 }
 
 TEST(Body, AnotherEncodingIsRefusedByName) {
   for (const auto& [encoding, named] : {std::pair{"br", "\"br\""},
-                                        {"UTF-16", "\"UTF-16\""},
-                                        {"gzip:ISO-8859-1", "\"ISO-8859-1\""},
+                                        {"deflate", "\"deflate\""},
+                                        {"gzip:klingon", "\"klingon\""},
                                         {"gzip, gzip", "\"gzip\""}}) {
     const auto failure = decode_failure<Bytes>(Envelope{.content_encoding = encoding});
     EXPECT_TRUE(
