@@ -12,7 +12,6 @@
 #include "codec/common.hpp"
 #include "core/base64.hpp"
 #include "core/file.hpp"
-#include "core/text.hpp"
 
 // No error here quotes the text, not even an id: in a garbled line, any part may be a key.
 
@@ -64,6 +63,9 @@ std::optional<std::string> flaw_of(const SealingKey& key, std::span<const Sealin
 
 /// Returns why not, if the line cannot be added.
 std::optional<std::string> add_key(KeyRing& keys, std::string_view line) {
+  if (std::ranges::any_of(line, [](unsigned char byte) { return byte == 0 || byte > '~'; })) {
+    return "this is not plain ASCII: look for a no-break space, UTF-16, or a key as raw bytes";
+  }
   SealingKey key;
   // Base64 may end with an equals sign too.
   if (const auto equals = line.find('='); equals < line.find_last_not_of('=')) {
@@ -108,9 +110,7 @@ KeyRing parse_keys(std::string_view text, std::string_view origin) {
     auto line = sealing::take_line(text);
     line = sealing::bare(line.substr(0, line.find('#')));
     if (line.empty()) continue;
-    const bool is_text = core::is_utf8(line) && line.find('\0') == std::string_view::npos;
-    const auto flaw = is_text ? sealing::add_key(keys, line)
-                              : "this is not UTF-8 text; write keys in base64 or hex, as UTF-8";
+    const auto flaw = sealing::add_key(keys, line);
     if (flaw) throw ConfigError(printable(origin) + ':' + std::to_string(number) + ": " + *flaw);
   }
   if (keys.empty()) {

@@ -60,7 +60,8 @@ TEST(Keys, AMistakeNamesItsLineAndQuotesNothing) {
       {std::string("\xFF\xFE"
                    "b\0=\0",
                    6),
-       "this is not UTF-8"}};
+       "this is not plain ASCII"},
+      {"b\u00A0= " + old_hex, "this is not plain ASCII"}};
   for (const auto& [line, why] : mistakes) {
     const auto text = std::string("a = ").append(new_hex).append("\r\n\r\n").append(line);
     const auto refusal = refusal_of([&] { return parse_keys(text, "ring.keys"); });
