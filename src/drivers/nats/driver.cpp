@@ -99,7 +99,7 @@ class NatsDriver final : public net::LoopDriver {
       try {
         send(publication, index, deadline);
       } catch (const ConfigError& error) {
-        publication->answer(index, PublishStatus::refused, error.what());
+        publication->answer(index, {PublishStatus::refused, error.what()});
       }
     }
     publication->messages.clear();
@@ -107,7 +107,7 @@ class NatsDriver final : public net::LoopDriver {
 
   void send(const std::shared_ptr<net::Publication>& publication, std::size_t index,
             Deadline deadline) {
-    auto& [queue, message, delay, broker] = publication->messages[index];
+    auto& [queue, message, delay, broker, topic, group, version] = publication->messages[index];
     if (broker.has_value()) throw ConfigError("NATS takes no broker options");
     const auto stream =
         (delay > Duration::zero() ? delay_stream : work_stream)(options_.prefix, queue);
@@ -115,12 +115,12 @@ class NatsDriver final : public net::LoopDriver {
                   frame = sender_->frame_for(std::move(message), delay)]() mutable {
       if (!publication->sending(index)) return;
       sender_->store(stream, std::move(frame), [publication, index](PublishResult result) {
-        publication->answer(index, result.status, std::move(result.error));
+        publication->answer(index, std::move(result));
       });
     };
     sender_->when_fit(stream, deadline, std::move(store),
                       [publication, index](const net::Fault& cause) {
-                        publication->answer(index, PublishStatus::refused, cause.text);
+                        publication->answer(index, {PublishStatus::refused, cause.text});
                       });
   }
 

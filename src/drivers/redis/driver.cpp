@@ -1,10 +1,13 @@
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include <ferry/drivers/redis.hpp>
 
+#include "drivers/redis/cursor.hpp"
 #include "drivers/redis/reader.hpp"
 #include "net/client/loop_driver.hpp"
+#include "net/client/reply_queue.hpp"
 
 namespace ferry::redis {
 namespace {
@@ -21,8 +24,11 @@ void check(const Options& options) {
   }
 }
 
-void check(const QueueSpec& spec) {
+void check(QueueSpec spec) {
   if (spec.broker.has_value()) throw ConfigError("Redis takes no broker options for a consumer");
+  // Here a queue with groups and a topic are the same thing.
+  spec.topic = spec.topic || !spec.group.empty();
+  core::check_names(spec);
 }
 
 void warn_of_loss(const Logger& logger, std::string_view info) {
@@ -35,9 +41,28 @@ void warn_of_loss(const Logger& logger, std::string_view info) {
   }
 }
 
-PublishStatus status_of(const Answer& answer) {
-  if (!answer.fault) return PublishStatus::confirmed;
-  return answer.lost ? PublishStatus::unknown : PublishStatus::refused;
+/// `reply_queue` is empty unless the message was for one.
+PublishResult result_of(const Answer& answer, const std::string& reply_queue) {
+  if (answer.fault) {
+    return {answer.lost ? PublishStatus::unknown : PublishStatus::refused, answer.fault->text};
+  }
+  if (!reply_queue.empty() && answer.reply.text().empty()) {
+    return {PublishStatus::refused, core::nowhere_to_go({.queue = reply_queue})};
+  }
+  return {PublishStatus::confirmed};
+}
+
+/// A command that lacks only the message's fields. Throws `ConfigError`.
+Command command_for(const Outgoing& outgoing) {
+  if (outgoing.broker.has_value()) throw ConfigError("Redis takes no broker options");
+  const auto& queue = outgoing.queue;
+  const auto delay = std::max(outgoing.delay, Duration::zero()).count();
+  if (net::is_reply(outgoing)) return {"XADD", stream_key(queue), "NOMKSTREAM", "*"};
+  if (outgoing.group) {
+    return call(Script::publish_to_group, Keys(queue, *outgoing.group)).add(delay);
+  }
+  if (delay > 0) return call(Script::publish_later, Keys(queue)).add(delay);
+  return {"XADD", stream_key(queue), "*"};
 }
 
 class RedisDriver final : public net::LoopDriver {
@@ -48,7 +73,10 @@ class RedisDriver final : public net::LoopDriver {
   [[nodiscard]] std::string_view name() const override { return "redis"; }
 
   [[nodiscard]] Capabilities capabilities(std::string_view /*queue*/) const override {
-    return {.atomic_copies = true, .in_process_delay = std::chrono::seconds(1)};
+    return {.atomic_copies = true,
+            .in_process_delay = std::chrono::seconds(1),
+            .topics = true,
+            .reply_queues = true};
   }
 
   void connect(const DriverContext& context, Deadline deadline) override {
@@ -72,6 +100,7 @@ class RedisDriver final : public net::LoopDriver {
   }
 
   void declare(const QueueSpec& spec, Deadline deadline) override {
+    if (core::is_reply_queue(spec.queue)) return;  // Only its subscription can keep it.
     check(spec);
     const auto dead_letter_key = stream_key(redis::dead_letter_queue(spec));
     ask(call(Script::prepare, Keys(spec.queue, spec.group), {}, dead_letter_key), deadline,
@@ -83,38 +112,23 @@ class RedisDriver final : public net::LoopDriver {
   }
 
   QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
-    return ask(call(Script::count, Keys(spec.queue)), deadline, [](Reply reply) {
+    return ask(call(Script::count, Keys(spec.queue, spec.group)), deadline, [](Reply reply) {
       return QueueCounts{reply[0].number(), reply[1].number(), reply[2].number()};
     });
   }
 
-  bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
-    struct Page {
-      std::vector<std::shared_ptr<Envelope>> messages;
-      std::string last_id;
-    };
-    const auto read = [&](const Command& range) {
-      return ask(range, Deadline::clock::now() + timeout, [this](Reply entries) {
-        Page page;
-        for (std::size_t index = 0; index < entries.size(); ++index) {
-          page.messages.push_back(format_->read(entries[index]));
-          page.last_id = entries[index][0].text();
+  std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout) override {
+    const auto run = [this, alive = shared_from_this(), timeout](const Command& command) {
+      return ask(command, Deadline::clock::now() + timeout, [this](Reply reply) {
+        Entries entries;
+        for (std::size_t index = 0; index < reply.size(); ++index) {
+          entries.ids.emplace_back(reply[index][0].text());
+          entries.messages.push_back(std::move(*format_->read(reply[index])));
         }
-        return page;
+        return entries;
       });
     };
-
-    // Stopping at what is now the end means that producers cannot keep this going for ever.
-    const auto key = stream_key(queue);
-    const auto end = read({"XREVRANGE", key, "+", "-", "COUNT", "1"}).last_id;
-    for (std::string after = "0-0"; !end.empty() && !after.empty() && after != end;) {
-      const auto page = read({"XRANGE", key, '(' + after, end, "COUNT", "32"});
-      for (const auto& message : page.messages) {
-        if (!visit(*message)) return true;
-      }
-      after = page.last_id;
-    }
-    return true;
+    return open_cursor(stream_key(queue), run);
   }
 
  private:
@@ -127,25 +141,24 @@ class RedisDriver final : public net::LoopDriver {
 
   void send(const std::shared_ptr<net::Publication>& publication, Deadline /*deadline*/) override {
     for (std::size_t index = 0; index < publication->messages.size(); ++index) {
-      const auto& outgoing = publication->messages[index];
-      if (outgoing.broker.has_value()) {
-        publication->answer(index, PublishStatus::refused, "Redis takes no broker options");
+      try {
+        send(publication, index);
+      } catch (const ConfigError& error) {
+        publication->answer(index, {PublishStatus::refused, error.what()});
       }
-      if (!publication->sending(index)) continue;
-      client_->send(to_command(outgoing), [publication, index](const Answer& answer) {
-        publication->answer(index, status_of(answer), answer.fault ? answer.fault->text : "");
-      });
     }
     publication->messages.clear();
   }
 
-  [[nodiscard]] Command to_command(const Outgoing& outgoing) const {
-    const bool later = outgoing.delay > Duration::zero();
-    auto command = later ? call(Script::publish_later, Keys(outgoing.queue))
-                         : Command{"XADD", stream_key(outgoing.queue), "*"};
-    if (later) command.add(outgoing.delay.count());
+  void send(const std::shared_ptr<net::Publication>& publication, std::size_t index) {
+    const auto& outgoing = publication->messages[index];
+    auto command = command_for(outgoing);
+    if (!publication->sending(index)) return;
     format_->write(outgoing.message, command);
-    return command;
+    const auto reply_queue = core::is_reply_queue(outgoing.queue) ? outgoing.queue : "";
+    client_->send(command, [publication, index, reply_queue](const Answer& answer) {
+      publication->answer(index, result_of(answer, reply_queue));
+    });
   }
 
   /// Sends a command, and returns what `convert` makes of the reply on the loop.

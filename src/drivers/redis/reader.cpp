@@ -4,6 +4,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/queue_names.hpp"
 #include "core/random.hpp"
 
 namespace ferry::redis {
@@ -19,6 +20,8 @@ Reader::Reader(net::EventLoop& loop, Options options, const DriverContext& conte
       dead_letter_key_(stream_key(dead_letter_queue_)),
       name_("ferry-" + core::new_id()),
       prefetch_(spec.prefetch),
+      takes_replies_(core::is_reply_queue(spec.queue)),
+      keep_timer_(loop),
       gathering_timer_(loop),
       commands_(loop, options_, observer()),
       blocking_(loop, options_, observer()) {}
@@ -26,12 +29,21 @@ Reader::Reader(net::EventLoop& loop, Options options, const DriverContext& conte
 void Reader::prepare() {
   if (!commands_.is_up() || !blocking_.is_up()) return;
   commands_.send(
-      call(Script::prepare),
+      takes_replies_ ? call(Script::prepare_replies).add(options_.lease.count())
+                     : call(Script::prepare),
       [this](Reply) {
         if (!blocking_.is_up()) return;
         prepared({.dead_letter_queue = dead_letter_queue_, .lease = options_.lease});
+        keep_reply_queue();
       },
       [this](const net::Fault& cause) { interrupted(cause); });
+}
+
+void Reader::keep_reply_queue() {
+  if (!takes_replies_ || !ready() || closing()) return;
+  // If the keys have gone, the next fetch fails, and they are made again.
+  commands_.send(call(Script::expire).add(options_.lease.count()), [](const Answer&) {});
+  keep_timer_.start(options_.lease / 3, [this] { keep_reply_queue(); });
 }
 
 void Reader::advance() {
@@ -57,6 +69,7 @@ void Reader::read(bool block, std::size_t room) {
   command.add("STREAMS").add(keys_.stream).add(">");
 
   fetch(block ? blocking_ : commands_, command, [this, room](Reply reply, Deadline leased_until) {
+    fetch_worked();
     const auto entries = reply[0][1];
     backlog_ = entries.size() == room;
     std::vector<Delivery> deliveries;
@@ -85,6 +98,7 @@ void Reader::sweep(std::size_t room) {
   fetch(commands_, command, [this](Reply reply, Deadline leased_until) {
     next_sweep_ = std::min(next_sweep_, Deadline::clock::now() + Duration(reply[2].number()));
     count_deleted(reply[1].number());
+    if (reply[0].size() > 0) fetch_worked();
     std::vector<Delivery> deliveries;
     for (std::size_t index = 0; index < reply[0].size(); ++index) {
       const auto row = reply[0][index];
@@ -104,7 +118,7 @@ void Reader::disown() {
   const bool leaving = closing() && !has_steps_under_way();
   if (leaving) held_.clear();
   // Entries with a final step under way are not listed, but the server takes that step first.
-  auto command = call(Script::disown);
+  auto command = leaving && takes_replies_ ? call(Script::expire).add("0") : call(Script::disown);
   for (const auto& [token, held] : held_) {
     command.add(std::to_string(static_cast<int>(held.source)) + ' ' + held.id);
   }
@@ -119,20 +133,19 @@ void Reader::disown() {
 void Reader::fetch(Client& client, const Command& command,
                    std::function<void(Reply, Deadline)> on_reply) {
   fetch_under_way_ = true;
-  client.send(
-      command,
-      [this, on_reply = std::move(on_reply), sent = Deadline::clock::now()](Reply reply) {
-        gathering_.turn_took(Deadline::clock::now() - sent);
-        on_reply(reply, sent + options_.lease);
-        fetch_under_way_ = false;
-        resume_gathered();
-      },
-      [this](const net::Fault& cause) {
-        fetch_under_way_ = false;
-        uncertain_ = true;
-        interrupted(cause);
-        resume_gathered();
-      });
+  const auto sent = Deadline::clock::now();
+  client.send(command, [this, on_reply = std::move(on_reply), sent](const Answer& answer) {
+    if (!answer.fault) {
+      gathering_.turn_took(Deadline::clock::now() - sent);
+      on_reply(answer.reply, sent + options_.lease);
+    }
+    fetch_under_way_ = false;
+    if (answer.fault) {
+      uncertain_ = true;
+      answer.lost ? interrupted(*answer.fault) : fetch_failed(*answer.fault);
+    }
+    resume_gathered();
+  });
 }
 
 Delivery Reader::hold(Reply entry, Source source, Deadline leased_until) {

@@ -37,6 +37,7 @@ class Reader final : public net::Attachment {
 
   // Attaching and fetching, in reader.cpp.
   void prepare() override;
+  void keep_reply_queue();
   void advance() override;
   void read(bool block, std::size_t room);
   void sweep(std::size_t room);
@@ -74,6 +75,7 @@ class Reader final : public net::Attachment {
   std::string dead_letter_key_;
   std::string name_;
   std::size_t prefetch_;
+  bool takes_replies_;  ///< Then its keys expire unless it keeps them.
 
   std::unordered_map<std::uint64_t, Held> held_;  ///< By token, until a final step is sent.
   std::uint64_t last_token_ = 0;
@@ -86,6 +88,7 @@ class Reader final : public net::Attachment {
   std::size_t finals_under_way_ = 0;
   Deadline next_sweep_{};
   Deadline next_tidy_{};
+  net::Timer keep_timer_;
 
   std::vector<Step> gathered_;
   core::StepGathering gathering_;

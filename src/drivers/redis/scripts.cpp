@@ -27,11 +27,13 @@ end
 )lua";
 
 constexpr std::string_view listing = R"lua(
+local function named(row)
+  for i = 1, #row, 2 do row[row[i]] = row[i + 1] end
+  return row
+end
 local function list(...)
   local rows = call('XINFO', ...)
-  for _, row in ipairs(rows) do
-    for i = 1, #row, 2 do row[row[i]] = row[i + 1] end
-  end
+  for _, row in ipairs(rows) do named(row) end
   return rows
 end
 )lua";
@@ -96,6 +98,16 @@ for _, key in ipairs{stream, retry} do
   end
   if not exists then call('XGROUP', 'CREATE', key, group, 0, 'MKSTREAM') end
 end
+)lua";
+
+constexpr std::string_view may_expire = R"lua(
+if redis.acl_check_cmd and not redis.acl_check_cmd('PEXPIRE', stream, 0) then
+  return redis.error_reply('NOPERM the user needs PEXPIRE on the keys of a reply queue')
+end
+)lua";
+
+constexpr std::string_view expire = R"lua(
+for _, key in ipairs{stream, retry, retry_due} do call('PEXPIRE', key, ARGV[3]) end
 )lua";
 
 // A server that is out of memory refuses XADD, and must still hand out the work that frees some.
@@ -198,28 +210,34 @@ constexpr std::string_view publish_later = R"lua(
 store(delayed, delayed_due, ARGV[3], 4)
 )lua";
 
+constexpr std::string_view publish_to_group = R"lua(
+store(retry, retry_due, ARGV[3], 4)
+)lua";
+
+// Only reading them all would count the entries that a group has yet to read. Each of these bounds
+// is exact in its own case: for the slowest group, and for one that has passed over no gap.
 constexpr std::string_view count = R"lua(
-local ready, held, later, most_held = call('XLEN', stream), 0, 0, 0
-local function add_schedule(key)
+local ready, held, later = 0, 0, 0
+for _, key in ipairs{delayed_due, retry_due} do
   local due = call('ZCOUNT', key, 0, now)
   ready, later = ready + due, later + call('ZCARD', key) - due
 end
-local function add_pending(key, name)
-  local own, given_back = 0, 0
-  for _, row in ipairs(call('EXISTS', key) == 1 and call('XPENDING', key, name)[4] or {}) do
-    if row[1] == released then given_back = row[2] + 0 else own = own + row[2] end
+local unread = call('XLEN', stream)
+for _, key in ipairs{stream, retry} do
+  for _, row in ipairs(call('EXISTS', key) == 1 and list('GROUPS', key) or {}) do
+    if row.name == group then
+      for _, owner in ipairs(call('XPENDING', key, group)[4] or {}) do
+        if owner[1] == released then ready = ready + owner[2] else held = held + owner[2] end
+      end
+      if key == stream then
+        local info = named(call('XINFO', 'STREAM', stream))
+        unread = math.min(unread - row.pending, info['entries-added'] - (row['entries-read'] or 0))
+        if unread < 0 or row['last-delivered-id'] == info['last-generated-id'] then unread = 0 end
+      end
+    end
   end
-  held = held + own
-  return own, given_back
 end
-add_schedule(delayed_due)
-for _, row in ipairs(call('EXISTS', stream) == 1 and list('GROUPS', stream) or {}) do
-  most_held = math.max(most_held, (add_pending(stream, row.name)))
-  local _, given_back = add_pending(retry:sub(1, -#group - 1) .. row.name, row.name)
-  ready = ready + given_back
-  add_schedule(retry_due:sub(1, -#group - 1) .. row.name)
-end
-return {math.max(0, ready - most_held), held, later}
+return {ready + unread, held, later}
 )lua";
 
 std::string join(std::initializer_list<std::string_view> parts) {
@@ -232,6 +250,10 @@ std::string source_of(Script script) {
   switch (script) {
     case Script::prepare:
       return join({listing, prepare});
+    case Script::prepare_replies:
+      return join({listing, may_expire, prepare, expire});
+    case Script::expire:
+      return join({expire});
     case Script::sweep:
       return join({clock, sweep});
     case Script::tidy:
@@ -246,6 +268,8 @@ std::string source_of(Script script) {
       return join({owning, disown});
     case Script::publish_later:
       return join({clock, storing, publish_later});
+    case Script::publish_to_group:
+      return join({clock, storing, publish_to_group});
     case Script::count:
       return join({clock, listing, count});
   }

@@ -12,6 +12,10 @@ namespace ferry::redis {
 enum class Script {
   /// Creates the streams and the group. Refuses a server or user that cannot run the others.
   prepare,
+  /// lifetime: the same for a reply queue, whose keys it also gives that long to live.
+  prepare_replies,
+  /// lifetime: gives a reply queue's keys that long to live. Zero deletes them.
+  expire,
   /// lease, room: moves delayed messages that are due to the stream, and claims up to `room`
   /// entries that were released, abandoned or are due for a retry.
   /// Replies {{{source, earlier deliveries, was the caller's, entry}...}, lost, ms until next due}.
@@ -30,7 +34,9 @@ enum class Script {
   disown,
   /// delay, field...: stores a message for later.
   publish_later,
-  /// Replies {ready, in flight, delayed}, over all groups. The group must be the default one.
+  /// delay, field...: stores a message among the group's retries, where no other group sees it.
+  publish_to_group,
+  /// Replies {ready, in flight, delayed} for the group.
   count,
 };
 

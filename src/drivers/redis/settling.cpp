@@ -144,6 +144,7 @@ void Reader::send_move(const Step& step, const Command& command) {
     }
     if (step.action == Action::copy_to_retry) {
       next_sweep_ = std::min(next_sweep_, Deadline::clock::now() + step.delay);
+      keep_reply_queue();  // The retry may have made a key.
     }
     flush();
   });

@@ -93,14 +93,14 @@ void Attachment::prepared(SubscriptionInfo info) {
   retry_.cancel();
   info_ = std::move(info);
   ready_since_ = Deadline::clock::now();
-  receiver_.link_changed(Link::up, {});
+  if (failed_fetches_ < 2) report_up();
   ready_.open();
   flush();
 }
 
 void Attachment::interrupted(const Fault& cause) {
   const bool was_ever_ready = ready_since_ != Deadline();
-  const bool is_news = ready() || cause.text != ready_.cause().text;
+  const bool is_news = std::exchange(reported_up_, false) || cause.text != ready_.cause().text;
   if (ready() && Deadline::clock::now() - ready_since_ > std::chrono::seconds(1)) backoff_.reset();
   if (!retry_.pending()) {
     retry_.start(backoff_.next(core::random_fraction()), [this] { prepare(); });
@@ -108,6 +108,21 @@ void Attachment::interrupted(const Fault& cause) {
   ready_.shut(cause);
   if (was_ever_ready && is_news) receiver_.link_changed(Link::down, cause.text);
   flush();
+}
+
+void Attachment::fetch_failed(const Fault& cause) {
+  if (ready()) ++failed_fetches_;
+  interrupted(cause);
+}
+
+void Attachment::fetch_worked() {
+  if (!ready()) return;
+  failed_fetches_ = 0;
+  report_up();
+}
+
+void Attachment::report_up() {
+  if (!std::exchange(reported_up_, true)) receiver_.link_changed(Link::up, {});
 }
 
 void Attachment::settle(std::vector<Step> steps) {

@@ -50,6 +50,11 @@ class Attachment {
   void prepared(SubscriptionInfo info);
   /// Prepares again after a backoff.
   void interrupted(const Fault& cause);
+  /// Like `interrupted`, for a fetch that the broker refused or left unanswered. If that recurs,
+  /// preparing has proved nothing, so the link stays down until `fetch_worked`.
+  void fetch_failed(const Fault& cause);
+  /// Call it before handing over what the fetch brought.
+  void fetch_worked();
   /// Keeps a result for the next `flush`.
   void report(std::uint64_t ticket, StepStatus status, std::string error = {});
   /// Hands over the results, and then advances.
@@ -68,6 +73,7 @@ class Attachment {
   class Handle;
 
   void settle(std::vector<Step> steps);
+  void report_up();
 
   Receiver& receiver_;
   Duration patience_;
@@ -76,6 +82,8 @@ class Attachment {
   Timer retry_;
   Backoff backoff_{Duration(100), Duration(2000)};
   Deadline ready_since_{};
+  bool reported_up_ = false;
+  std::size_t failed_fetches_ = 0;  ///< In a row.
   bool fetching_ = false;
   bool closing_ = false;
   Task on_detached_;

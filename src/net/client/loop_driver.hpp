@@ -14,7 +14,7 @@ namespace ferry::net {
 
 /// Connects, publishes and closes for a driver whose work is done on one event loop.
 /// The destructor of the derived class must call `close`.
-class LoopDriver : public Driver {
+class LoopDriver : public Driver, public std::enable_shared_from_this<LoopDriver> {
  public:
   void connect(const DriverContext& context, Deadline deadline) override;
   void publish(std::vector<Outgoing> messages, Deadline deadline, PublishCallback done) override;

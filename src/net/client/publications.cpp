@@ -19,16 +19,16 @@ bool Publication::sending(std::size_t index) {
   return true;
 }
 
-void Publication::answer(std::size_t index, PublishStatus status, std::string error) {
+void Publication::answer(std::size_t index, PublishResult result) {
   if (std::exchange(stages_[index], Stage::answered) == Stage::answered) return;
-  results_[index] = {.status = status, .error = std::move(error)};
+  results_[index] = std::move(result);
   if (--unanswered_ == 0) finish();
 }
 
 void Publication::give_up(const std::string& cause) {
   for (std::size_t index = 0; index < stages_.size(); ++index) {
     const bool sent = stages_[index] == Stage::sent;
-    answer(index, sent ? PublishStatus::unknown : PublishStatus::refused, cause);
+    answer(index, {sent ? PublishStatus::unknown : PublishStatus::refused, cause});
   }
 }
 

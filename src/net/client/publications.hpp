@@ -19,7 +19,7 @@ class Publication {
 
   /// Says that a message is about to be sent. False if it is too late: it has been refused.
   [[nodiscard]] bool sending(std::size_t index);
-  void answer(std::size_t index, PublishStatus status, std::string error = {});
+  void answer(std::size_t index, PublishResult result);
   /// Answers the rest: as unknown if they were sent, else as refused.
   void give_up(const std::string& cause);
 

@@ -47,8 +47,7 @@ class OwnServer {
 };
 
 std::string refusal_at(const std::string& url) {
-  Trial trial{at(url)};
-  return refusal_to_start(trial);
+  return refusal_to_start(at(url));
 }
 
 void expect_round_trip_at(const std::string& url) {

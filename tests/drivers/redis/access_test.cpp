@@ -46,8 +46,7 @@ class OwnServer {
 };
 
 std::string refusal_at(const std::string& url) {
-  Trial trial{at(url)};
-  return refusal_to_start(trial);
+  return refusal_to_start(at(url));
 }
 
 /// Uses every script: a delay, a release, a stored retry, a dead letter, counting and browsing.
@@ -112,6 +111,12 @@ TEST(RedisAccess, a_user_needs_only_the_documented_rights_and_is_told_what_it_la
        "+@stream", "+@sortedset", "+eval", "+ping", "+select", "+time", "+type", "+exists"},
       server.url());
   expect_everything_works(trial);
+
+  Trial caller = caller_at(trial.target);
+  cli({"ACL", "SETUSER", "worker", "~*ferry-reply-*"}, server.url());
+  EXPECT_THAT(refusal_to_start(caller), HasSubstr("needs PEXPIRE"));
+  cli({"ACL", "SETUSER", "worker", "+pexpire"}, server.url());
+  EXPECT_EQ(refusal_to_start(caller), "");
 
   cli({"ACL", "SETUSER", "worker", "-xack"}, server.url());
   EXPECT_THAT(refusal_to_start(trial), HasSubstr("needs XACK"));

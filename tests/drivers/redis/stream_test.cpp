@@ -4,13 +4,16 @@
 
 #include <gmock/gmock.h>
 
+#include "conformance/probe.hpp"
 #include "drivers/redis/tools.hpp"
+#include "rig/proxy.hpp"
 
 namespace ferry::redis {
 namespace {
 
 using namespace conformance;
 using namespace std::chrono_literals;
+using ::testing::ElementsAre;
 using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -92,6 +95,20 @@ TEST(RedisGroups, each_gets_every_entry_and_has_its_own_retries_and_dead_letters
   EXPECT_EQ(attempts_of(audit.finish()), std::vector{1});
 }
 
+TEST(RedisGroups, a_message_for_one_group_of_a_queue_reaches_no_other) {
+  Trial trial{at(server_url())};
+  Trial audit{trial.target, trial.queue};
+  audit.consumer.group = "audit";
+  audit.connection();
+  trial.connection().publish({.queue = trial.queue, .message = message("default"), .group = ""});
+  trial.connection().publish({.queue = trial.queue, .message = message("own"), .group = "audit"});
+
+  EXPECT_THAT(counts_of(trial), ElementsAre(1, 0, 0));
+  EXPECT_THAT(counts_of(audit), ElementsAre(1, 0, 0));
+  EXPECT_EQ(Probe{trial}.next().message->id, "default");
+  EXPECT_EQ(Probe{audit}.next().message->id, "own");
+}
+
 TEST(RedisGroups, entries_stay_until_another_clients_group_has_acked_them_too) {
   Trial trial{at(server_url() + "?lease=300ms")};
   add_group(trial, "theirs");
@@ -130,6 +147,40 @@ TEST(RedisGroups, a_dead_consumer_is_removed_only_once_it_owns_nothing) {
   await("the dead consumer to go", [&] { return !is_listed(); });
   await("every message",
         [&] { return std::ranges::includes(ids_of(service.runs()), ids_of(sent)); });
+}
+
+TEST(RedisReplyQueue, lives_while_its_caller_does_and_leaves_no_key) {
+  rig::Proxy proxy{server_url()};
+  Trial caller = caller_at(at(proxy.url() + "?lease=1s"));
+  const auto keys = [&] { return cli({"KEYS", '*' + caller.queue + '*'}); };
+  {
+    Probe probe{caller, false};
+    caller.publish(message("kept"));
+    EXPECT_FALSE(holds_within(1500ms, [&] { return keys().empty(); }));
+    probe.subscription().set_fetching(true);
+    EXPECT_EQ(probe.settle(probe.next("kept"), Action::copy_to_retry, 1h), StepStatus::done);
+
+    proxy.refuse();
+    proxy.cut();
+    await("the keys to expire", [&] { return keys().empty(); });
+    proxy.heal();
+    publish_patiently(caller, message("afterwards"));
+    probe.next("afterwards");
+  }
+  EXPECT_EQ(keys(), "");
+}
+
+TEST(RedisHealth, a_fetch_that_keeps_failing_keeps_the_link_down) {
+  Trial trial{at(server_url())};
+  const Service service{trial};
+  const auto is_up = [&] { return service.status().state == ConsumerState::running; };
+  const auto schedule = "ferry:delayed-due:{" + trial.queue + '}';
+  cli({"SET", schedule, "in the way"});
+  await("the link to stay down", [&] { return !holds_within(1500ms, is_up); });
+  EXPECT_LE(service.status().reconnects, 1U);
+
+  cli({"DEL", schedule});
+  await("the link", is_up);
 }
 
 TEST(RedisTrimming, pending_entries_that_were_trimmed_are_counted_and_passed_over) {

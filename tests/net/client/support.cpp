@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 #include <spdlog/sinks/ringbuffer_sink.h>
 
+#include "core/random.hpp"
+
 namespace ferry::conformance {
 
 using spdlog::sinks::ringbuffer_sink_mt;
@@ -35,7 +37,7 @@ void expect_round_trip(Trial& trial) {
   EXPECT_EQ(ids_of(service.finish()), Ids{"there-and-back"});
 }
 
-std::string refusal_to_start(Trial& trial) {
+std::string refusal_to_start(const Trial& trial) {
   try {
     App app{trial.target.driver(), trial.options};
     app.consume({.queue = trial.queue,
@@ -46,6 +48,17 @@ std::string refusal_to_start(Trial& trial) {
   } catch (const ConfigError& error) {
     return error.what();
   }
+}
+
+Trial caller_at(const Target& target) {
+  Trial caller{target, std::string(reply_queue_prefix) + core::new_id()};
+  caller.consumer.dead_letters = DeadLetters::off();
+  return caller;
+}
+
+std::vector<std::uint64_t> counts_of(Trial& trial) {
+  const auto counts = trial.connection().count(trial.queue, trial.consumer);
+  return {counts.ready.value(), counts.in_flight.value(), counts.delayed.value()};
 }
 
 }  // namespace ferry::conformance

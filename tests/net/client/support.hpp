@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "conformance/service.hpp"
 
@@ -33,6 +35,15 @@ void publish_patiently(Trial& trial, const Envelope& envelope);
 void expect_round_trip(Trial& trial);
 
 /// Why a consumer cannot start. Empty if it can; any error but a `ConfigError` is thrown.
-std::string refusal_to_start(Trial& trial);
+std::string refusal_to_start(const Trial& trial);
+inline std::string refusal_to_start(const Target& target) {
+  return refusal_to_start(Trial{target});
+}
+
+/// A trial of a new reply queue.
+Trial caller_at(const Target& target);
+
+/// The ready, in-flight and delayed counts of the trial's queue or group.
+std::vector<std::uint64_t> counts_of(Trial& trial);
 
 }  // namespace ferry::conformance
