@@ -17,6 +17,23 @@ namespace detail {
 
 struct NoKey {};
 
+template <class ReplyPayload, class ReplyCodec>
+struct Replies {
+  using Payload = ReplyPayload;
+  using Codec = ReplyCodec;
+};
+using NoReplies = Replies<void, void>;
+
+template <class Codec, class Payload>
+using CodecOr = std::conditional_t<std::is_void_v<Codec>, DefaultCodec<Payload>, Codec>;
+
+template <class Event>
+concept IsRequest = !std::is_void_v<typename Event::Reply::Payload>;
+
+template <class Event>
+concept ReplyFits =
+    !IsRequest<Event> || CodecFor<typename Event::Reply::Codec, typename Event::Reply::Payload>;
+
 template <class Key, class Payload>
 concept KeyFor =
     std::convertible_to<std::invoke_result_t<const Key&, const Payload&>,
@@ -27,10 +44,12 @@ concept KeyFor =
 }  // namespace detail
 
 /// A type of message, with its payload and codec. Write it as `ferry::event<"type", Payload>`.
-template <detail::Name Type, class EventPayload, class EventCodec, class Key = detail::NoKey>
+template <detail::Name Type, class EventPayload, class EventCodec,
+          class EventReply = detail::NoReplies, class Key = detail::NoKey>
 struct Event {
   using Payload = EventPayload;
   using Codec = EventCodec;
+  using Reply = EventReply;
   static constexpr auto type = Type;
 
   /// Takes each published message's key from its payload: a member such as `&Order::customer`, or
@@ -38,25 +57,36 @@ struct Event {
   template <class Function>
   [[nodiscard]] constexpr auto keyed_by(Function function) const {
     if constexpr (detail::KeyFor<Function, Payload>) {
-      return Event<Type, Payload, Codec, Function>{function};
+      return Event<Type, Payload, Codec, Reply, Function>{function, version_number};
     } else {
       static_cast<void>(&detail::report<detail::Mistake::bad_key, Type>);
       return *this;
     }
   }
 
+  /// What is published as this event carries the number, for `Handler::versions`. It counts from 1.
+  [[nodiscard]] constexpr Event version(int number) const { return {key, number}; }
+
   Key key{};
+  int version_number = 0;
 };
 
 template <detail::Name Type, class Payload, class Codec = DefaultCodec<Payload>>
 inline constexpr Event<Type, Payload, Codec> event{};
 
-/// A queue and the events that it carries. `ferry::queue` makes one.
+/// An event whose handler returns a `Reply` to the caller. A codec that is named serves both.
+template <detail::Name Type, class Payload, class Reply, class Codec = void>
+inline constexpr Event<Type, Payload, detail::CodecOr<Codec, Payload>,
+                       detail::Replies<Reply, detail::CodecOr<Codec, Reply>>>
+    request{};
+
+/// A queue or a topic, and the events that it carries. `ferry::queue` or `ferry::topic` makes one.
 template <detail::Name Queue, class... Events>
 struct Contract {
   static constexpr std::string_view queue = Queue.view();
 
   std::tuple<Events...> events;
+  bool topic = false;
 };
 
 namespace detail {
@@ -74,11 +104,19 @@ template <class Payload, class... Events>
 inline constexpr std::size_t first_with_payload =
     first_match<std::same_as<Payload, typename Events::Payload>...>;
 
+template <class Reply, class... Events>
+inline constexpr std::size_t first_with_reply =
+    first_match<std::same_as<Reply, typename Events::Reply::Payload>...>;
+
 template <class... Events>
-inline constexpr std::array<EventFacts, sizeof...(Events)> event_facts{
-    EventFacts{.type = Events::type.view(),
-               .payload = first_with_payload<typename Events::Payload, Events...>,
-               .codec_fits = CodecFor<typename Events::Codec, typename Events::Payload>}...};
+inline constexpr std::array<EventFacts, sizeof...(Events)> event_facts{EventFacts{
+    .type = Events::type.view(),
+    .payload = first_with_payload<typename Events::Payload, Events...>,
+    .reply = IsRequest<Events>
+                 ? std::optional(first_with_reply<typename Events::Reply::Payload, Events...>)
+                 : std::nullopt,
+    .codec_fits =
+        CodecFor<typename Events::Codec, typename Events::Payload> && ReplyFits<Events>}...};
 
 template <Name Queue, class... Events>
 inline constexpr Finding contract_finding = [] {
@@ -106,6 +144,14 @@ template <detail::Name Queue, class... Events>
   constexpr auto& finding = detail::contract_finding<Queue, Events...>;
   static_cast<void>(&detail::report<finding.mistake, detail::subject_of<finding>>);
   return Contract<Queue, Events...>{{events...}};
+}
+
+/// The same for a topic, which gives each message to every group of consumers.
+template <detail::Name Topic, class... Events>
+[[nodiscard]] constexpr auto topic(Events... events) {
+  auto contract = ferry::queue<Topic>(events...);
+  contract.topic = true;
+  return contract;
 }
 
 }  // namespace ferry

@@ -8,4 +8,7 @@
 #include <ferry/contract.hpp>
 #include <ferry/detail/consume.hpp>
 #include <ferry/handler.hpp>
+#include <ferry/part.hpp>
 #include <ferry/publisher.hpp>
+#include <ferry/requester.hpp>
+#include <ferry/scope.hpp>

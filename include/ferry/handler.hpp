@@ -10,7 +10,7 @@
 #include <ferry/detail/checked_retry.hpp>
 #include <ferry/detail/mistakes.hpp>
 #include <ferry/detail/name.hpp>
-#include <ferry/detail/parameters.hpp>
+#include <ferry/detail/runners.hpp>
 #include <ferry/detail/signature.hpp>
 
 namespace ferry {
@@ -19,7 +19,8 @@ namespace ferry {
 /// differs only in case. It is a view, valid until the attempt ends.
 template <detail::Name HeaderName>
 struct Header : std::optional<std::string_view> {
-  /// Any type with such a function can be a parameter.
+  /// Any type with such a function can be a parameter. If it also has a static
+  /// `check_consumer(const ConsumerOptions&)`, that may throw `ConfigError` at the start.
   static Header from_message(const Message& message) {
     return {message.headers().get(HeaderName.view())};
   }
@@ -37,10 +38,12 @@ struct HandlerParts {
   std::shared_ptr<Function> function;
   std::optional<Retry> retry{};
   std::optional<Duration> timeout{};
+  std::optional<Versions> versions{};
+  Batching batching{};
   Runner<typename SignatureOf<Function>::Result> runner{};
 };
 
-template <class... Events>
+template <class From>
 struct Assembler;
 
 }  // namespace detail
@@ -70,6 +73,22 @@ class [[nodiscard]] Handler {
     return Handler(std::move(changed));
   }
 
+  Handler versions(Versions taken) const {
+    auto changed = parts_;
+    changed.versions = taken;
+    return Handler(std::move(changed));
+  }
+
+  /// For a handler that takes a `Batch`.
+  Handler batch(Batching batching) const {
+    if constexpr (!detail::takes_batch<detail::SignatureOf<Function>>) {
+      detail::report<detail::Mistake::not_a_batch, name>();
+    }
+    auto changed = parts_;
+    changed.batching = batching;
+    return Handler(std::move(changed));
+  }
+
   /// Runs a coroutine handler on an Asio executor, which must keep running until the app is gone.
   template <class Executor>
   Handler run_on([[maybe_unused]] const Executor& executor) const {
@@ -83,7 +102,7 @@ class [[nodiscard]] Handler {
   }
 
  private:
-  template <class... Events>
+  template <class From>
   friend struct detail::Assembler;
 
   static constexpr auto name = detail::handler_name<Types...>;
@@ -93,9 +112,15 @@ class [[nodiscard]] Handler {
 
 /// A handler for these types, or patterns in which `*` matches any text. With none, it is the
 /// default handler. With a concurrency above 1, it is called from several threads at once.
+/// A member function with no object runs on the one that a factory makes.
 template <detail::Name... Types, class Function>
 auto on(Function function) {
-  return Handler<Function, false, Types...>({std::make_shared<Function>(std::move(function))});
+  if constexpr (requires { detail::method_signature(function); }) {
+    return ferry::on<Types...>(
+        detail::unbind(function, decltype(detail::method_signature(function)){}));
+  } else {
+    return Handler<Function, false, Types...>({std::make_shared<Function>(std::move(function))});
+  }
 }
 
 /// The same for a member function. A named object must outlive the app; a `shared_ptr` or a

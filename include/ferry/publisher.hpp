@@ -134,6 +134,8 @@ class Publisher {
       const auto& chosen = std::get<Choice::index>(contract_.events);
       auto outgoing = detail::address(Plain::queue, Event::type.view(), Event::Codec::content_type,
                                       std::move(options));
+      outgoing.topic = contract_.topic;
+      outgoing.version = chosen.version_number;
       if constexpr (std::same_as<Payload, std::nullopt_t>) {
         outgoing.message.tombstone = true;
       } else if constexpr (std::same_as<Payload, typename Event::Payload>) {

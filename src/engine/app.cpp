@@ -15,8 +15,8 @@ Consumer App::consume(ConsumerDefinition definition) {
   return Consumer(service_->add(std::move(definition)));
 }
 
-Connection App::connection(const std::string& /*broker*/) const {
-  return Connection(service_->session());
+Connection App::connection(const std::string& broker) const {
+  return Connection(service_->session(broker));
 }
 
 int App::run() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <memory>
+#include <vector>
 
 #include "engine/job.hpp"
 
@@ -8,8 +8,8 @@
 
 namespace ferry::engine {
 
-/// The job's message with the id, key and type that the consumer derives.
-std::shared_ptr<const Envelope> read(Job& job);
+/// Opens the job's message, and gives it the id, key and type that the consumer derives.
+Reading read(Job& job);
 
 /// Runs the first halves of the hooks. Returns false if the handler is not to be run.
 bool begin_attempt(Job& job);
@@ -18,8 +18,11 @@ void run_handler(Job& job);
 /// Begins an asynchronous handler, which calls `finish`. If it throws, this does.
 void start_handler(Job& job, const HandlerDefinition::Finish& finish);
 
-/// Awaits the attempt's publishes, judges its ending, and tells the error handler, the hooks and
-/// the log.
+/// Awaits the attempt's publishes, judges its ending, tells the error handler, the hooks and
+/// the log, and sends the reply.
 DeliveryResult conclude_attempt(Job& job);
+
+/// All of the above, for jobs that share a batch handler.
+std::vector<DeliveryResult> attempt_batch(const std::vector<Job*>& jobs);
 
 }  // namespace ferry::engine

@@ -6,6 +6,7 @@
 
 #include "engine/attempts.hpp"
 #include "engine/publish_batch.hpp"
+#include "engine/replies.hpp"
 #include "policy/copies.hpp"
 
 namespace ferry::engine {
@@ -83,6 +84,7 @@ void Consumer::link_changed(Link link, std::string_view cause) {
   const bool news = begun_ && !detached_ && link != link_;
   const bool recovered = link == Link::up && !link_cause_.empty();
   link_ = link;
+  if (news && recovered) ++reconnects_;
   link_cause_ = link == Link::up ? "" : cause;
   last_activity_ = clock_->now();
   lock.unlock();
@@ -119,22 +121,38 @@ bool Consumer::do_one_task(Lock& lock) {
   if (detached_) return false;
   if (flow_->can_read()) {
     Job& job = flow_->start_reading();
-    auto envelope = [&] {
+    Reading reading = [&] {
       const Workers::Occupied occupied(workers_, lock, false, has_task());
       return read(job);
     }();
-    flow_->finish_reading(job, std::move(envelope));
+    flow_->finish_reading(job, std::move(reading));
   } else if (flow_->can_start() && has_permit()) {
-    if (Job* job = flow_->start_next()) run(lock, *job);
+    start_next(lock);
   } else {
     return false;
   }
   return true;
 }
 
+void Consumer::start_next(Lock& lock) {
+  if (flow_->batch_is_next()) return run(lock, flow_->start_batch());
+  if (Job* job = flow_->start_next()) run(lock, *job);
+}
+
+void Consumer::run(Lock& lock, const std::vector<Job*>& batch) {
+  holds_permit_ = false;
+  keep_time();
+  const auto results = [&] {
+    const Workers::Occupied occupied(workers_, lock, true, has_task());
+    return attempt_batch(batch);
+  }();
+  for (std::size_t n = 0; n < batch.size(); ++n) finish(lock, *batch[n], results[n]);
+}
+
 void Consumer::run(Lock& lock, Job& job) {
   holds_permit_ = false;
-  if (job.alarm) keep_time();  // Nothing else may happen before its timeout.
+  // Nothing else may happen before its timeout, or before the rate limit lets the next one start.
+  if (job.alarm || station_->plan.options.rate_limit) keep_time();
   const bool asynchronous = job.handler != nullptr && job.handler->start;
   HandlerDefinition::Finish finisher;
   if (asynchronous) finisher = finisher_for(job);
@@ -186,8 +204,37 @@ void Consumer::await_one_less(Job& job) {
 }
 
 void Consumer::finish(Lock& lock, Job& job, const DeliveryResult& result) {
+  if (job.reply) return finish_after_reply(lock, job, result);
+  const bool had_permit = gate_ && job.holds_slot;
+  const bool in_outage = flow_->in_outage();
   flow_->finish(job, result);
-  if (gate_) return_permit(lock);
+  if (in_outage != flow_->in_outage()) log_circuit(lock, !in_outage);
+  if (had_permit) return_permit(lock);
+}
+
+/// The ack waits for the reply, so that a crash between the two cannot lose it. No thread does.
+void Consumer::finish_after_reply(Lock& lock, Job& job, const DeliveryResult& result) {
+  const auto reply = std::move(job.reply);
+  lock.unlock();
+  reply->then([weak = weak_from_this(), &job, result](const PublishResult& sent) {
+    const auto self = weak.lock();  // The consumer is not let go while a job runs.
+    if (sent.status != PublishStatus::confirmed) log_unsent_reply(job, sent.error);
+    Lock again(self->mutex_);
+    self->finish(again, job, result);
+    self->react(again);
+  });
+  lock.lock();
+}
+
+void Consumer::log_circuit(Lock& lock, bool opened) {
+  lock.unlock();
+  const LogField queue{"queue", definition_.queue};
+  if (opened) {
+    station_->logger.error("the circuit is open, so the consumer pauses", {queue});
+  } else {
+    station_->logger.info("the circuit is closed again", {queue});
+  }
+  lock.lock();
 }
 
 bool Consumer::has_task() {
@@ -255,7 +302,7 @@ void Consumer::call_subscription(Lock& lock) {
 
 /// Keeps the one timer no later than the next thing due. An early ring costs less than a new timer.
 void Consumer::keep_time() {
-  if (detached_ || (flow_->held() == 0 && !owes_calls())) {
+  if (detached_ || (flow_->held() == 0 && !owes_calls() && !flow_->next_alarm())) {
     if (timer_) clock_->cancel(*std::exchange(timer_, std::nullopt));
     renew_at_.reset();
     return;

@@ -23,8 +23,9 @@ namespace ferry::engine {
 /// consumer.cpp is that loop, and consumer_lifecycle.cpp starts and stops it.
 class Consumer final : private Receiver, public std::enable_shared_from_this<Consumer> {
  public:
-  /// `gate` may be null. `on_failure` is called if the driver gives up.
-  Consumer(std::shared_ptr<Session> session, ConsumerDefinition definition,
+  /// `options` live as long as `session`. `gate` may be null. `on_failure` is called if the driver
+  /// gives up.
+  Consumer(std::shared_ptr<Session> session, const Options& options, ConsumerDefinition definition,
            std::shared_ptr<Gate> gate, std::function<void()> on_failure);
 
   // One thread at a time calls these, in this order. Each does nothing once a stop has begun.
@@ -64,10 +65,14 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
 
   void work();
   bool do_one_task(Lock& lock);
+  void start_next(Lock& lock);
   void run(Lock& lock, Job& job);
+  void run(Lock& lock, const std::vector<Job*>& batch);
   HandlerDefinition::Finish finisher_for(Job& job);
   void await_one_less(Job& job);
   void finish(Lock& lock, Job& job, const DeliveryResult& result);
+  void finish_after_reply(Lock& lock, Job& job, const DeliveryResult& result);
+  void log_circuit(Lock& lock, bool opened);
   bool has_task();
   bool has_permit();
   void return_permit(Lock& lock);
@@ -88,6 +93,7 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
   [[nodiscard]] ConsumerState state() const;
 
   const std::shared_ptr<Session> session_;
+  const Options& options_;
   const ConsumerDefinition definition_;
   const std::shared_ptr<Gate> gate_;
   const std::function<void()> on_failure_;
@@ -109,6 +115,7 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
   SubscriptionInfo info_;
   Link link_ = Link::down;
   std::string link_cause_;
+  std::uint64_t reconnects_ = 0;
   bool calling_ = false;  ///< One thread at a time calls the subscription, for all the others.
   bool fetching_ = false;
   std::vector<Step> steps_;

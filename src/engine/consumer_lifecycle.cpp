@@ -6,9 +6,11 @@
 namespace ferry {
 namespace engine {
 
-Consumer::Consumer(std::shared_ptr<Session> session, ConsumerDefinition definition,
-                   std::shared_ptr<Gate> gate, std::function<void()> on_failure)
+Consumer::Consumer(std::shared_ptr<Session> session, const Options& options,
+                   ConsumerDefinition definition, std::shared_ptr<Gate> gate,
+                   std::function<void()> on_failure)
     : session_(std::move(session)),
+      options_(options),
       definition_(std::move(definition)),
       gate_(std::move(gate)),
       on_failure_(std::move(on_failure)) {}
@@ -16,13 +18,13 @@ Consumer::Consumer(std::shared_ptr<Session> session, ConsumerDefinition definiti
 void Consumer::prepare() {
   if (is_stopping()) return;
   const Driver& driver = session_->driver();
-  const Options& options = session_->options();
-  auto plan = policy::Plan::make(definition_, options, driver.capabilities(definition_.queue));
+  auto plan = policy::Plan::make(definition_, options_, driver.capabilities(definition_.queue));
 
   const Lock lock(mutex_);
   if (flow_ || report_.valid()) return;
   clock_ = session_->clock();
-  station_ = std::make_unique<Station>(std::move(plan), options, session_->logger(), driver.name());
+  station_ = std::make_unique<Station>(std::move(plan), options_, session_->logger(), driver.name(),
+                                       session_.get());
   flow_.emplace(*station_, *clock_);
   if (paused_) flow_->pause();
 }
@@ -199,10 +201,12 @@ ConsumerState Consumer::state() const {
 ConsumerStatus Consumer::status() {
   const Lock lock(mutex_);
   ConsumerStatus status = flow_ ? flow_->status() : ConsumerStatus();
+  status.name = definition_.options.name;
   status.queue = definition_.queue;
   status.dead_letter_queue = info_.dead_letter_queue;
   status.state = state();
   status.cause = link_cause_;
+  status.reconnects = reconnects_;
   return status;
 }
 
@@ -220,6 +224,7 @@ std::optional<Clock::TimePoint> Consumer::idle_since() {
   const Lock lock(mutex_);
   if (stopped_) return last_activity_;
   if (!begun_ || link_ != Link::up || flow_->held() > 0) return std::nullopt;
+  if (!paused_ && flow_->is_holding_off()) return std::nullopt;
   return std::max(last_activity_, flow_->last_retry_due());
 }
 

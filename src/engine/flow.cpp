@@ -4,18 +4,11 @@
 #include <limits>
 #include <utility>
 
-#include "core/prefetch.hpp"
 #include "core/random.hpp"
 #include "policy/copies.hpp"
 
 namespace ferry::engine {
 namespace {
-
-Job& pop(std::deque<Job*>& queue) {
-  Job& job = *queue.front();
-  queue.pop_front();
-  return job;
-}
 
 std::shared_ptr<const Envelope> with_new_id(Envelope envelope) {
   envelope.id = core::new_id();
@@ -32,12 +25,15 @@ Flow::Flow(const Station& station, const Clock& clock)
     : plan_(station.plan),
       clock_(clock),
       jobs_(station),
-      lanes_(plan_.ordering, plan_.can.blocks_keys) {}
+      lanes_(plan_.ordering, plan_.can.blocks_keys),
+      limiter_(plan_.options.rate_limit),
+      breaker_(plan_.options.circuit_breaker) {}
 
 void Flow::admit(Delivery& delivery, Timestamp received_at) {
   Job& job = jobs_.acquire();
   job.envelope = std::move(delivery.message);
-  if (job.envelope->id.empty()) job.envelope = with_new_id(*job.envelope);
+  job.id_source = job.envelope->id.empty() ? IdSource::made_up : IdSource::message;
+  if (job.id_source == IdSource::made_up) job.envelope = with_new_id(*job.envelope);
   job.token = delivery.token;
   job.position = delivery.position;
   job.received_at = received_at;
@@ -47,7 +43,7 @@ void Flow::admit(Delivery& delivery, Timestamp received_at) {
   job.redelivered = delivery.redeliveries > 0 || job.attempt > 1;
 
   const bool goes_straight_back = !wants_messages() && plan_.ordering == Ordering::none;
-  if (plan_.derives() && !goes_straight_back) {
+  if (plan_.reads() && !goes_straight_back) {
     job.stage = Stage::unread;
     unread_.push_back(&job);
     lanes_.expect(job);
@@ -57,15 +53,17 @@ void Flow::admit(Delivery& delivery, Timestamp received_at) {
 }
 
 Job& Flow::start_reading() {
-  Job& job = pop(unread_);
+  Job& job = *unread_.front();
+  unread_.pop_front();
   job.stage = Stage::reading;
   reading_ = true;
   return job;
 }
 
-void Flow::finish_reading(Job& job, std::shared_ptr<const Envelope> envelope) {
+void Flow::finish_reading(Job& job, Reading reading) {
   reading_ = false;
-  job.envelope = std::move(envelope);
+  job.envelope = std::move(reading.envelope);
+  job.sealed = std::move(reading.sealed);
   if (job.recalled) {
     release(job);
   } else {
@@ -98,39 +96,21 @@ void Flow::enter(Job& job) {
 }
 
 void Flow::make_ready(Job& job) {
-  if (draining_ || (paused_ && plan_.ordering == Ordering::none)) {
-    hand_back(job);
-  } else {
-    job.stage = Stage::ready;
-    ready_.push_back(&job);
+  if (draining_ || (is_holding_off() && plan_.ordering == Ordering::none)) return hand_back(job);
+  job.stage = Stage::ready;
+  if (plan_.batches) {
+    job.handler = job.unreadable ? nullptr : plan_.handler_for(job.envelope->type);
+    if (job.handler != nullptr && job.handler->batch) return gatherings_.add(job, clock_.now());
   }
-}
-
-Job* Flow::start_next() {
-  const bool cleared = !cleared_.empty();
-  Job& job = pop(cleared ? cleared_ : ready_);
-  if (!cleared) ++slots_used_;
-  if (!cleared && plan_.options.at_most_once) {
-    send(job, Action::ack);
-    job.stage = Stage::clearing;
-    urgent_ = true;
-    return nullptr;
-  }
-  job.stage = Stage::running;
-  ++running_;
-  if (!ready_.empty()) {
-    const std::string& next_body = ready_.front()->envelope->body;
-    core::prefetch(next_body.data(), next_body.size());
-  }
-  job.handler = plan_.handler_for(job.envelope->type);
-  if (job.handler != nullptr && job.handler->timeout) {
-    set_alarm(job, clock_.now() + *job.handler->timeout);
-  }
-  return &job;
+  ready_.push_back(&job);
 }
 
 void Flow::pause() {
   paused_ = true;
+  give_back_unstarted();
+}
+
+void Flow::give_back_unstarted() {
   if (plan_.ordering != Ordering::none) return;
   withdraw([](const Job& job) { return job.stage == Stage::unread || job.stage == Stage::ready; });
 }
@@ -188,17 +168,27 @@ void Flow::withdraw(const std::function<bool(const Job&)>& chosen) {
   }
   std::erase_if(unread_, [](const Job* job) { return job->stage != Stage::unread; });
   std::erase_if(ready_, [](const Job* job) { return job->stage != Stage::ready; });
+  gatherings_.prune();
   note_reading_progress();
 }
 
 std::optional<Clock::TimePoint> Flow::next_alarm() const {
-  if (alarms_.empty()) return std::nullopt;
-  return alarms_.begin()->first;
+  std::optional<Clock::TimePoint> next = next_start_;
+  const auto consider = [&](std::optional<Clock::TimePoint> due) {
+    if (due && (!next || *due < *next)) next = due;
+  };
+  if (!alarms_.empty()) consider(alarms_.begin()->first);
+  if (plan_.batches) consider(gatherings_.next_alarm());
+  if (circuit_is_open()) consider(breaker_->open_until());
+  return next;
 }
 
 std::vector<Overdue> Flow::ring_alarms() {
   std::vector<Overdue> timed_out;
   const auto now = clock_.now();
+  gatherings_.tick(now);
+  if (breaker_) breaker_->tick(now);
+  if (next_start_ && *next_start_ <= now) next_start_.reset();
   while (!alarms_.empty() && alarms_.begin()->first <= now) {
     Job& job = *alarms_.begin()->second;
     cancel_alarm(job);
@@ -234,9 +224,16 @@ ConsumerStatus Flow::status() {
   ConsumerStatus status = counts_;
   status.in_flight = held();
   status.running = running_;
+  status.circuit_open = in_outage();
+  const Clock::TimePoint now = clock_.now();
+  status.stuck = jobs_.count_if([&](const Job& job) {
+    if (job.stage != Stage::running) return false;
+    const auto timeout = job.handler != nullptr ? job.handler->timeout : std::nullopt;
+    return now - job.started >= timeout.value_or(Duration()) + plan_.options.stuck_after;
+  });
   if (wants_messages() && ready_.empty() && slots_used_ < plan_.concurrency &&
       held() >= plan_.spec.prefetch) {
-    status.stalled = std::ranges::count(jobs_.in_order(), Stage::behind, &Job::stage) > 0;
+    status.stalled = jobs_.count_if([](const Job& job) { return job.stage == Stage::behind; }) > 0;
   }
   return status;
 }

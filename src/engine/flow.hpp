@@ -9,8 +9,10 @@
 
 #include <ferry/consumer.hpp>
 
+#include "engine/gatherings.hpp"
 #include "engine/job.hpp"
 #include "engine/lanes.hpp"
+#include "policy/throttle.hpp"
 
 namespace ferry::engine {
 
@@ -29,8 +31,8 @@ struct Overdue {
 };
 
 /// The state machine of one consumer's deliveries: what runs next, and what the broker is asked to
-/// do. It has no thread, lock or I/O, and runs no user code. flow.cpp takes a job as far as its
-/// handler, and flow_settling.cpp from there on.
+/// do. It has no thread, lock or I/O, and runs no user code. flow.cpp holds a job until it is
+/// ready, flow_starting.cpp starts it, and flow_settling.cpp takes it from its handler on.
 class Flow {
  public:
   Flow(const Station& station, const Clock& clock);
@@ -48,11 +50,14 @@ class Flow {
   [[nodiscard]] bool can_read() const { return !reading_ && !unread_.empty(); }
   [[nodiscard]] bool has_unread() const { return reading_ || !unread_.empty(); }
   Job& start_reading();
-  void finish_reading(Job& job, std::shared_ptr<const Envelope> envelope);
+  void finish_reading(Job& job, Reading reading);
 
   [[nodiscard]] bool can_start() const {
-    return !cleared_.empty() || (!ready_.empty() && !paused_ && slots_used_ < plan_.concurrency);
+    return !cleared_.empty() || ((!ready_.empty() || has_batch_due()) && may_start());
   }
+  /// Whether what can start is a batch, and so a matter for `start_batch`.
+  [[nodiscard]] bool batch_is_next() const;
+  std::vector<Job*> start_batch();
   /// Null if the job must be acked before it runs. It then comes up again.
   Job* start_next();
   void finish(Job& job, const DeliveryResult& result);
@@ -70,7 +75,7 @@ class Flow {
 
   // For the broker.
 
-  [[nodiscard]] bool wants_messages() const { return !paused_ && !draining_; }
+  [[nodiscard]] bool wants_messages() const { return !is_holding_off() && !draining_; }
   [[nodiscard]] bool has_steps() const { return !steps_.empty(); }
   /// Whether the steps should go now. Otherwise they are acks, and more will soon join them.
   [[nodiscard]] bool steps_are_urgent() const;
@@ -83,6 +88,11 @@ class Flow {
   std::vector<Overdue> still_running();
   /// When the last retry that this consumer stored falls due.
   [[nodiscard]] Clock::TimePoint last_retry_due() const { return last_retry_due_; }
+  /// From when the breaker trips until a message succeeds.
+  [[nodiscard]] bool in_outage() const {
+    return breaker_ && breaker_->state() != policy::Breaker::State::closed;
+  }
+  [[nodiscard]] bool is_holding_off() const { return paused_ || circuit_is_open(); }
   /// The counts alone.
   ConsumerStatus status();
 
@@ -90,9 +100,23 @@ class Flow {
   void note_reading_progress();
   void enter(Job& job);
   void make_ready(Job& job);
+  void give_back_unstarted();
   void withdraw(const std::function<bool(const Job&)>& chosen);
   void set_alarm(Job& job, Clock::TimePoint due);
   void cancel_alarm(Job& job);
+
+  [[nodiscard]] bool circuit_is_open() const {
+    return breaker_ && breaker_->state() == policy::Breaker::State::open;
+  }
+  [[nodiscard]] bool has_batch_due() const {
+    return plan_.batches && gatherings_.first_due() != nullptr;
+  }
+  [[nodiscard]] bool may_start() const {
+    return !is_holding_off() && !next_start_ && slots_used_ < (in_outage() ? 1 : plan_.concurrency);
+  }
+  void take_slot(Job& job, std::size_t attempts);
+  void start(Job& job);
+  void tell_breaker(const Job& job, const DeliveryResult& result);
 
   void retry(Job& job, Duration delay);
   void wait_here(Job& job, Duration delay);
@@ -116,6 +140,10 @@ class Flow {
   Jobs jobs_;
   Lanes lanes_;
   Alarms alarms_;
+  Gatherings gatherings_;
+  std::optional<policy::RateLimiter> limiter_;
+  std::optional<Clock::TimePoint> next_start_;  ///< Set while the rate limit holds work back.
+  std::optional<policy::Breaker> breaker_;
 
   std::deque<Job*> unread_;
   std::deque<Job*> ready_;

@@ -10,6 +10,16 @@ namespace {
 /// A larger batch saves little more, and keeps the broker from refilling the window meanwhile.
 constexpr std::size_t most_lingering_acks = 64;
 
+/// An error's text may quote the plaintext.
+constexpr const char* withheld_text =
+    "withheld, as the message is sealed; the consumer's log has it";
+
+Envelope as_stored(const Job& job, const core::WireNames& names) {
+  Envelope message = job.sealed ? *job.sealed : *job.envelope;
+  if (job.id_source == IdSource::made_up) message.headers.set(names.made_up_id, "1");
+  return message;
+}
+
 bool is_copy(Action action) {
   return action == Action::copy_to_retry || action == Action::copy_to_dead_letter;
 }
@@ -18,7 +28,8 @@ bool is_copy(Action action) {
 
 void Flow::finish(Job& job, const DeliveryResult& result) {
   --running_;
-  --slots_used_;
+  if (job.holds_slot) --slots_used_;
+  if (breaker_) tell_breaker(job, result);
   cancel_alarm(job);
   job.scope.reset();
   job.redelivered = true;
@@ -40,12 +51,15 @@ void Flow::finish(Job& job, const DeliveryResult& result) {
 }
 
 void Flow::retry(Job& job, Duration delay) {
-  ++counts_.retried;
-  ++job.attempt;
+  if (!job.on_trial || !job.met_outage) {
+    ++counts_.retried;
+    ++job.attempt;
+  }
   const Capabilities& can = plan_.can;
   const bool must_wait_here = job.keeps_place || delay > can.max_retry_delay;
   // Half of the window is kept for messages that have not failed.
-  const bool may_wait_here = !can.counts_attempts && can.in_process_delay > Duration::zero() &&
+  const bool may_wait_here = !can.counts_attempts && !job.for_another &&
+                             can.in_process_delay > Duration::zero() &&
                              delay <= can.in_process_delay && waiting_ < plan_.spec.prefetch / 2;
   if (must_wait_here || may_wait_here) return wait_here(job, delay);
   job.retry_due = clock_.now() + delay;
@@ -73,7 +87,7 @@ void Flow::store_retry(Job& job, Duration delay) {
   if (plan_.can.counts_attempts) return send(job, Action::postpone, delay);
   send(job, Action::copy_to_retry, delay,
        std::make_shared<const Envelope>(
-           policy::retry_copy(*job.envelope, job.attempt, plan_.names)));
+           policy::retry_copy(as_stored(job, plan_.names), job.attempt, plan_.names)));
 }
 
 void Flow::release(Job& job) {
@@ -85,9 +99,9 @@ void Flow::dead_letter(Job& job, const DeliveryResult& result) {
     send(job, Action::reject);
     return leave_lane(job);
   }
-  DeadLetter letter{.message = *job.envelope,
+  DeadLetter letter{.message = as_stored(job, plan_.names),
                     .reason = std::string(to_string(*result.reason)),
-                    .error = result.error,
+                    .error = job.sealed ? withheld_text : result.error,
                     .attempts = job.attempt,
                     .queue = plan_.spec.queue,
                     .failed_at = clock_.wall(),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/random.hpp"
 #include "engine/publish_batch.hpp"
 
 namespace ferry::engine {
@@ -16,6 +17,13 @@ std::stop_source AttemptScope::stop_source() {
   touched_ = true;
   if (!stop_.stop_possible()) stop_ = std::stop_source();
   return stop_;
+}
+
+std::string AttemptScope::id() {
+  const std::lock_guard lock(mutex_);
+  touched_ = true;
+  if (id_.empty()) id_ = core::new_id();
+  return id_;
 }
 
 void AttemptScope::add_publish(std::shared_ptr<PublishBatch> batch) {
@@ -46,6 +54,7 @@ void AttemptScope::reset() {
   const std::lock_guard lock(mutex_);
   touched_ = false;
   stop_ = std::stop_source(std::nostopstate);
+  id_.clear();
 }
 
 Job& Jobs::acquire() {
@@ -63,6 +72,7 @@ Job& Jobs::acquire() {
 void Jobs::retire(Job& job) {
   job.stage = Stage::free;
   job.envelope.reset();
+  job.sealed.reset();
   if (job.unreadable) job.unreadable = nullptr;
   free_.push_back(&job);
 }
@@ -88,6 +98,15 @@ std::vector<Job*> Jobs::in_order() {
   }
   std::ranges::sort(jobs, {}, &Job::arrival);
   return jobs;
+}
+
+std::exception_ptr await_publishes(Job& job) {
+  std::exception_ptr unseen;
+  for (const auto& batch : job.scope.take_publishes()) {
+    std::exception_ptr failure = batch->unseen_failure();
+    if (!unseen) unseen = std::move(failure);
+  }
+  return unseen;
 }
 
 }  // namespace ferry::engine

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <deque>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include <ferry/clock.hpp>
+#include <ferry/detail/scope.hpp>
 
 #include "policy/plan.hpp"
 #include "policy/verdict.hpp"
@@ -20,6 +22,7 @@ namespace ferry::engine {
 struct Job;
 struct Lane;
 class PublishBatch;
+class Session;
 
 /// What all of a consumer's jobs have in common. Any thread may read it.
 struct Station {
@@ -27,7 +30,12 @@ struct Station {
   const Options& options;
   Logger logger;
   std::string_view driver;
+  Session* session = nullptr;  ///< For replies.
   std::atomic<policy::Phase> phase = policy::Phase::serving;
+
+  [[nodiscard]] bool is_watched() const {
+    return !options.hooks.around_delivery.empty() || !options.hooks.on_delivery.empty();
+  }
 };
 
 /// What a handler can touch from any thread during one attempt. Most attempts touch none of it, and
@@ -37,6 +45,7 @@ class AttemptScope {
   std::stop_token stop_token();
   /// The caller requests the stop once it holds no lock, since that runs the handler's callbacks.
   std::stop_source stop_source();
+  std::string id();
 
   void add_publish(std::shared_ptr<PublishBatch> batch);
   std::vector<std::shared_ptr<PublishBatch>> publishes();
@@ -48,6 +57,7 @@ class AttemptScope {
   std::atomic<bool> touched_ = false;
   std::mutex mutex_;
   std::stop_source stop_{std::nostopstate};
+  std::string id_;
   std::vector<std::shared_ptr<PublishBatch>> publishes_;
 };
 
@@ -55,10 +65,10 @@ using Alarms = std::multimap<Clock::TimePoint, Job*>;
 
 enum class Stage {
   free,
-  unread,    ///< Awaits the functions that derive its id, key or type.
+  unread,    ///< Awaits being opened, and the functions that derive its id, key or type.
   reading,   ///< Is with those functions.
   behind,    ///< Awaits its turn in a lane.
-  ready,     ///< Awaits a slot.
+  ready,     ///< Awaits a slot, or the rest of its batch.
   clearing,  ///< At most once: has a slot, and awaits the ack that precedes its run.
   cleared,   ///< At most once: is acked, and so must run.
   running,
@@ -66,6 +76,8 @@ enum class Stage {
   cooling,   ///< Sits out the pause after a copy that failed.
   settling,  ///< Has a step under way.
 };
+
+enum class IdSource { message, made_up, derived };
 
 /// One delivery, from its arrival until it is settled. The consumer's mutex guards it, but the
 /// worker that runs it may read it without, and owns the last group of members.
@@ -76,6 +88,7 @@ struct Job {
   const std::uint32_t slot;
 
   std::shared_ptr<const Envelope> envelope;
+  std::shared_ptr<const Envelope> sealed;  ///< As the broker has it, once `envelope` is opened.
   Token token;
   std::optional<Position> position;
   Timestamp received_at;
@@ -89,6 +102,9 @@ struct Job {
   bool recalled = false;
   Clock::TimePoint retry_due;
   std::optional<Alarms::iterator> alarm;
+  Clock::TimePoint started;
+  bool holds_slot = false;  ///< In a batch, only the last does.
+  bool on_trial = false;    ///< It runs to learn whether an outage is over.
 
   Action action = Action::ack;  ///< Of the step under way.
   std::uint64_t ticket = 0;
@@ -104,11 +120,22 @@ struct Job {
 
   Message message{*this};
   AttemptScope scope;
-  std::exception_ptr unreadable;  ///< What a deriving function threw.
+  detail::Scope objects;
+  IdSource id_source = IdSource::message;
+  std::exception_ptr unreadable;  ///< What the sealer or a deriving function threw.
+  bool for_another = false;       ///< This process lacks its key, or a handler of its version.
+  bool met_outage = false;        ///< The handler failed in a way that may pass.
+  std::shared_ptr<PublishBatch> reply;  ///< Sent, and to be awaited before the settlement.
   std::chrono::steady_clock::time_point began;
   std::vector<Hooks::AfterDelivery> after;
   policy::Ending ending;
   std::optional<DeliveryResult> refusal;  ///< Set if the handler was not to be run.
+};
+
+/// What a job's members of these names become once it is read.
+struct Reading {
+  std::shared_ptr<const Envelope> envelope{};
+  std::shared_ptr<const Envelope> sealed{};
 };
 
 /// A consumer's jobs. They are reused, and never move.
@@ -125,6 +152,9 @@ class Jobs {
   Job* redeem(std::uint64_t ticket);
 
   [[nodiscard]] std::size_t held() const { return all_.size() - free_.size(); }
+  [[nodiscard]] std::size_t count_if(const auto& holds) const {
+    return std::ranges::count_if(all_, holds);
+  }
   /// Those that are held, in the order of their arrival.
   std::vector<Job*> in_order();
 
@@ -135,6 +165,9 @@ class Jobs {
   std::uint64_t arrivals_ = 0;
   std::uint32_t tickets_ = 0;
 };
+
+/// Waits for the publishes begun so far, and returns the first failure that nobody has seen.
+std::exception_ptr await_publishes(Job& job);
 
 /// The job that publishes on this thread belong to, if any. `InDelivery` sets it.
 Job* current_job() noexcept;

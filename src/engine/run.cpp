@@ -94,7 +94,7 @@ int drain(Service& service) {
   if (std::ranges::any_of(consumers, [](const auto& consumer) { return consumer.running > 0; })) {
     abandon(logger, "exiting with handlers still running");
   }
-  if (!service.session()->await_callbacks(grace)) {
+  if (!service.await_callbacks(grace)) {
     abandon(logger, "exiting with a publish callback still running");
   }
   if (std::ranges::count(consumers, ConsumerState::failed, &ConsumerStatus::state) > 0) {

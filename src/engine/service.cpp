@@ -2,24 +2,31 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "core/text.hpp"
+#include "policy/binding.hpp"
 
 namespace ferry::engine {
 namespace {
 
 void refuse_rivals(const std::vector<std::shared_ptr<Consumer>>& consumers) {
-  std::set<std::pair<std::string, std::string>> taken;
+  std::set<std::tuple<std::string, std::string, std::string>> places;
+  std::set<std::string> names;
   for (const auto& consumer : consumers) {
-    const ConsumerDefinition& definition = consumer->definition();
-    if (consumer->is_stopping() ||
-        taken.emplace(definition.queue, definition.options.group).second) {
-      continue;
+    if (consumer->is_stopping()) continue;
+    const std::string& queue = consumer->definition().queue;
+    const ConsumerOptions& options = consumer->definition().options;
+    if (!places.emplace(options.via, queue, options.group).second) {
+      throw ConfigError(core::quote(queue) +
+                        " has two consumers, and each would get messages meant for the other: give "
+                        "all of its handlers to one");
     }
-    throw ConfigError(core::quote(definition.queue) +
-                      " has two consumers, and each would get messages meant for the other: give "
-                      "all of its handlers to one");
+    if (!names.insert(options.name).second) {
+      throw ConfigError("two consumers have the name " + core::quote(options.name) +
+                        ": give one a name of its own");
+    }
   }
 }
 
@@ -39,6 +46,10 @@ DrainReport gather(const std::vector<std::shared_future<DrainReport>>& reports) 
 Service::Service(Broker broker, Options options)
     : session_(std::make_shared<Session>(std::move(broker), std::move(options))) {
   if (const auto cap = session_->options().max_running) gate_ = std::make_shared<Gate>(*cap);
+  sessions_[""] = session_;
+  for (const auto& [name, other] : session_->options().brokers) {
+    sessions_.emplace(name, std::make_shared<Session>(other, session_->options()));
+  }
 }
 
 Service::~Service() {
@@ -48,17 +59,40 @@ Service::~Service() {
   const Consumers all = consumers();
   launching.unlock();
   for (const auto& consumer : all) consumer->join();
-  session_->await_callbacks(forever);
+  await_callbacks(forever);
+}
+
+const std::shared_ptr<Session>& Service::session(const std::string& broker) const {
+  const auto found = sessions_.find(broker);
+  if (found != sessions_.end()) return found->second;
+  throw ConfigError("the app has no broker named " + core::quote(broker) +
+                    ": add it to Options::brokers");
+}
+
+bool Service::await_callbacks(Duration patience) {
+  return std::ranges::all_of(
+      sessions_, [&](const auto& named) { return named.second->await_callbacks(patience); });
 }
 
 std::shared_ptr<Consumer> Service::add(ConsumerDefinition definition) {
   const std::lock_guard launching(launching_);
   if (!drain_deadline()) forget_stopped();
-  auto consumer = std::make_shared<Consumer>(session_, std::move(definition), gate_, [this] {
-    const std::lock_guard lock(mutex_);
-    failed_ = true;
-    ending_.notify_all();
-  });
+  const bool runs = policy::bind(definition, session_->options());
+  names_.insert(definition.options.name);
+  // A broker that is not known is reported at the launch, which `run` turns into an exit code.
+  const auto home = sessions_.find(definition.options.via);
+  const auto& link = home != sessions_.end() ? home->second : session_;
+  auto consumer =
+      std::make_shared<Consumer>(link, link->options(), std::move(definition), gate_, [this] {
+        const std::lock_guard lock(mutex_);
+        failed_ = true;
+        ending_.notify_all();
+      });
+  if (!runs) {
+    consumer->stop(DrainSchedule(Duration::zero()));
+    consumer->join();
+    return consumer;
+  }
   {
     const std::lock_guard lock(mutex_);
     if (report_.valid())
@@ -79,16 +113,20 @@ std::shared_ptr<Consumer> Service::add(ConsumerDefinition definition) {
 void Service::start() {
   const std::lock_guard launching(launching_);
   if (started_) return;
+  policy::check_bindings(session_->options(), names_);
   launch(consumers());
   started_ = true;
 }
 
 /// No handler runs until every check has passed and every consumer has subscribed.
 void Service::launch(const Consumers& fresh) {
-  session_->driver();
+  for (const auto& [name, link] : sessions_) link->driver();
   refuse_rivals(consumers());
-  for (const auto& consumer : fresh) consumer->prepare();
-  session_->connected();
+  for (const auto& consumer : fresh) {
+    std::ignore = session(consumer->definition().options.via);
+    consumer->prepare();
+  }
+  for (const auto& [name, link] : sessions_) link->connected();
   if (!session_->options().consume) return;
   try {
     for (const auto& consumer : fresh) consumer->subscribe();
@@ -120,7 +158,13 @@ std::shared_future<DrainReport> Service::drain(std::optional<Duration> timeout) 
   };
   std::packaged_task<DrainReport()> task([this, stop_all, schedule] {
     DrainReport report = gather(stop_all());
-    report.unconfirmed_publishes = session_->close(schedule);
+    // Each has a thread, so that a dead broker cannot use up the time of the others.
+    std::vector<std::future<std::size_t>> closings;
+    closings.reserve(sessions_.size());
+    for (const auto& [name, link] : sessions_) {
+      closings.push_back(std::async(std::launch::async, &Session::close, link.get(), schedule));
+    }
+    for (auto& closing : closings) report.unconfirmed_publishes += closing.get();
     return report;
   });
   auto report = task.get_future().share();

@@ -2,9 +2,12 @@
 
 #include <condition_variable>
 #include <future>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
+#include <string>
 #include <thread>
 #include <vector>
 
@@ -30,6 +33,10 @@ class Service {
   void await_end();
 
   [[nodiscard]] const std::shared_ptr<Session>& session() const { return session_; }
+  /// Throws `ConfigError` if the app has no such broker. The empty name is its own.
+  [[nodiscard]] const std::shared_ptr<Session>& session(const std::string& broker) const;
+  /// After the drain, waits for publish callbacks. Returns false if one outlasts `patience`.
+  bool await_callbacks(Duration patience);
   [[nodiscard]] std::vector<ConsumerStatus> status() const;
   /// Nothing until a drain has begun.
   [[nodiscard]] std::optional<Deadline> drain_deadline() const;
@@ -43,10 +50,12 @@ class Service {
   [[nodiscard]] bool is_idle(Clock::TimePoint since) const;
 
   const std::shared_ptr<Session> session_;
+  std::map<std::string, std::shared_ptr<Session>> sessions_;  ///< With `session_`.
   std::shared_ptr<Gate> gate_;
 
   std::mutex launching_;  ///< Held across I/O, which a drain must not wait for.
   bool started_ = false;
+  std::set<std::string> names_;  ///< Of every consumer so far, even those that do not run.
 
   mutable std::mutex mutex_;
   std::condition_variable ending_;

@@ -2,11 +2,8 @@
 
 #include <utility>
 
-#include <ferry/detail/rules.hpp>
-
 #include "core/text.hpp"
-#include "engine/publish_batch.hpp"
-#include "policy/limits.hpp"
+#include "engine/publish_desk.hpp"
 #include "policy/plan.hpp"
 
 namespace ferry::engine {
@@ -14,10 +11,19 @@ namespace {
 
 constexpr const char* closed_text = "the connection is closed";
 
+Options without_user_code(Options options) {
+  options.defaults = {};
+  options.hooks = {};
+  return options;
+}
+
 }  // namespace
 
 Session::Session(Broker broker, Options options)
-    : broker_(std::move(broker)), options_(std::move(options)), names_(options_.header_prefix) {}
+    : broker_(std::move(broker)),
+      options_(std::move(options)),
+      plain_options_(without_user_code(options_)),
+      names_(options_.header_prefix) {}
 
 Session::~Session() {
   close(DrainSchedule(options_.drain_timeout));
@@ -92,49 +98,28 @@ Driver& Session::connected() {
   return link;
 }
 
-std::shared_ptr<PublishBatch> Session::publish(std::vector<Outgoing> messages, bool awaited) {
-  Driver* link = nullptr;
-  std::string unreachable;
-  try {
-    link = &connected();
-  } catch (const BrokerError& error) {
-    if (!open_) throw;
-    unreachable = error.what();
-  }
-
-  auto batch = std::make_shared<PublishBatch>(desk_, awaited);
-  batch->prepare(messages, options_, clock_->wall());
-  for (std::size_t index = 0; index < messages.size(); ++index) {
-    if (auto objection = objection_to(messages[index])) {
-      batch->refuse(index, std::move(*objection));
-    } else if (link == nullptr) {
-      batch->refuse(index, unreachable);
-    }
-  }
-  batch->send(link, std::move(messages), operation_deadline());
-  return batch;
+void Session::add_dependant(std::weak_ptr<Dependant> dependant) {
+  const std::lock_guard lock(dependants_mutex_);
+  if (closing_) throw BrokerError(closed_text);
+  std::erase_if(dependants_, [&](const auto& earlier) {
+    const bool same = !earlier.owner_before(dependant) && !dependant.owner_before(earlier);
+    return same || earlier.expired();
+  });
+  dependants_.push_back(std::move(dependant));
 }
 
-std::optional<std::string> Session::objection_to(const Outgoing& outgoing) const {
-  const Envelope& message = outgoing.message;
-  if (outgoing.queue.empty() && !outgoing.broker.has_value()) return "the queue's name is empty";
-  if (message.tombstone && !message.body.empty()) return "a tombstone cannot have a body";
-  if (!detail::valid_delay(outgoing.delay)) return "the delay must be between zero and 100 years";
-  if (outgoing.topic && !driver_->capabilities(outgoing.queue).topics) {
-    return std::string(driver_->name()) + " has no topics: publish to a queue for each group";
+void Session::stop_dependants(const DrainSchedule& schedule) {
+  std::unique_lock lock(dependants_mutex_);
+  closing_ = true;
+  const auto dependants = std::exchange(dependants_, {});
+  lock.unlock();
+  for (const auto& weak : dependants) {
+    if (const auto dependant = weak.lock()) dependant->stop(schedule);
   }
-  if (outgoing.delay > Duration::zero()) {
-    const Duration longest = driver_->capabilities(outgoing.queue).max_publish_delay;
-    const std::string name(driver_->name());
-    if (longest == Duration::zero()) return name + " cannot delay a publish to this queue";
-    if (outgoing.delay > longest) {
-      return name + " can delay a publish by " + core::describe(longest) + " at most";
-    }
-  }
-  return policy::excess(message, options_.limits, names_);
 }
 
 std::size_t Session::close(const DrainSchedule& schedule) {
+  stop_dependants(schedule);
   // A callback may publish in turn, so the door stays open while the desk is flushed.
   const std::size_t unanswered = open_ && !closed_ ? desk_->flush(schedule.detach()) : 0;
   if (closed_.exchange(true) || !open_) return 0;

@@ -21,6 +21,15 @@ namespace ferry::engine {
 class PublishBatch;
 class PublishDesk;
 
+/// Has a subscription that no `Service` closes, and so must be stopped before the driver is.
+class Dependant {
+ public:
+  virtual void stop(const DrainSchedule& schedule) = 0;
+
+ protected:
+  ~Dependant() = default;
+};
+
 /// One driver, which is made and connected when first needed. Thread-safe.
 class Session {
  public:
@@ -34,6 +43,8 @@ class Session {
   }
 
   [[nodiscard]] const Options& options() const noexcept { return options_; }
+  /// For a consumer of Ferry's own, which the user's hooks and defaults are not about.
+  [[nodiscard]] const Options& plain_options() const noexcept { return plain_options_; }
   [[nodiscard]] const core::WireNames& names() const noexcept { return names_; }
   [[nodiscard]] Deadline operation_deadline() const;
   /// Even if the log's own settings are wrong, there is a logger to say so.
@@ -49,6 +60,11 @@ class Session {
 
   /// See `PublishBatch` for `awaited`.
   std::shared_ptr<PublishBatch> publish(std::vector<Outgoing> messages, bool awaited);
+  /// Publishes to an address that a caller chose, which no binding renames.
+  std::shared_ptr<PublishBatch> reply(Outgoing message);
+
+  /// Throws `BrokerError` once the session has begun to close.
+  void add_dependant(std::weak_ptr<Dependant> dependant);
 
   /// Waits for the publishes under way, and closes. Returns how many were not answered in time.
   std::size_t close(const DrainSchedule& schedule);
@@ -56,10 +72,14 @@ class Session {
   bool await_callbacks(Duration patience);
 
  private:
+  std::shared_ptr<PublishBatch> send(std::vector<Outgoing> messages, bool awaited);
+  std::optional<std::string> seal(Outgoing& outgoing) const;
+  void stop_dependants(const DrainSchedule& schedule);
   [[nodiscard]] std::optional<std::string> objection_to(const Outgoing& outgoing) const;
 
   const Broker broker_;
   const Options options_;
+  const Options plain_options_;
   const core::WireNames names_;
 
   std::once_flag logger_made_;
@@ -77,6 +97,10 @@ class Session {
   bool connecting_ = false;  ///< One thread at a time tries; the others wait for their turn.
   std::atomic<bool> connected_ = false;
   std::atomic<bool> closed_ = false;
+
+  std::mutex dependants_mutex_;
+  std::vector<std::weak_ptr<Dependant>> dependants_;
+  bool closing_ = false;
 };
 
 }  // namespace ferry::engine

@@ -1,1 +1,3 @@
-target_sources(ferry_core PRIVATE backoff.cpp copies.cpp limits.cpp plan.cpp routes.cpp verdict.cpp)
+target_sources(ferry_core PRIVATE
+  backoff.cpp binding.cpp copies.cpp limits.cpp plan.cpp routes.cpp throttle.cpp trace.cpp
+  verdict.cpp)

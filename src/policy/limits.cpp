@@ -18,7 +18,10 @@ std::optional<std::string> excess(const Envelope& message, const Limits& limits,
   std::size_t count = 0;
   std::size_t bytes = 0;
   for (const Headers::Entry& header : message.headers) {
-    if (header.name == names.attempt) continue;
+    if (header.name == names.attempt || header.name == names.made_up_id ||
+        header.name == names.redrives) {
+      continue;
+    }
     ++count;
     bytes += header.name.size() + header.value.size();
   }

@@ -10,8 +10,8 @@
 
 namespace ferry::policy {
 
-/// Names the limit that `message` is past, if any. The attempt header is not counted, so that a
-/// message which was within the limits stays so when it is retried.
+/// Names the limit that `message` is past, if any. What a retry or a redrive adds is not
+/// counted, so that a message which was within the limits stays so.
 std::optional<std::string> excess(const Envelope& message, const Limits& limits,
                                   const core::WireNames& names);
 

@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "policy/backoff.hpp"
+#include "policy/binding.hpp"
 
 namespace ferry::policy {
 namespace {
@@ -37,8 +38,25 @@ int concurrency_of(const ConsumerOptions& options, const ConsumerDefaults& defau
   return concurrency;
 }
 
-int prefetch_of(const ConsumerOptions& options, int concurrency) {
-  const int prefetch = options.prefetch.value_or(std::max(2 * concurrency, least_default_prefetch));
+/// Zero if no handler takes batches.
+int largest_batch(const ConsumerDefinition& consumer) {
+  int largest = 0;
+  for (const HandlerDefinition& handler : consumer.handlers) {
+    if (!handler.batch) continue;
+    const Batching& batching = handler.batch->batching;
+    require(batching.size >= 1 && batching.size <= max_concurrency,
+            "a batch's size must be between 1 and 1,000,000");
+    check_delay("a batch's wait", batching.wait);
+    largest = std::max(largest, batching.size);
+  }
+  return largest;
+}
+
+int prefetch_of(const ConsumerOptions& options, int concurrency, int batch) {
+  const std::int64_t busy = std::int64_t{concurrency} * std::max(batch, 1);
+  const int prefetch = options.prefetch.value_or(
+      static_cast<int>(std::clamp<std::int64_t>(2 * busy, least_default_prefetch, max_prefetch)));
+  require(prefetch >= batch, "prefetch is less than a batch's size, so no batch could fill");
   require(prefetch >= concurrency && prefetch <= max_prefetch,
           "prefetch must be between the concurrency and 2,000,000");
   return prefetch;
@@ -68,13 +86,27 @@ Retry retry_of(const std::optional<Retry>& given, const Retry& fallback, bool at
 
 Handler resolve(const HandlerDefinition& handler, const Plan& plan,
                 const ConsumerDefaults& defaults) {
-  require(static_cast<bool>(handler.run) != static_cast<bool>(handler.start),
-          "a handler needs either run or start");
+  const bool batches = handler.batch && handler.batch->run;
+  require(int{handler.run != nullptr} + int{handler.start != nullptr} + int{batches} == 1 &&
+              batches == handler.batch.has_value(),
+          "a handler needs either run or start, or a batch to run");
+  require(!batches || !plan.options.at_most_once, "at_most_once cannot be used with batches");
+  require(!batches || handler.batch->batching.wait < plan.can.max_hold,
+          "a batch would wait longer than this broker lets a message be held");
+  require(!handler.versions || handler.versions->min <= handler.versions->max,
+          "a handler's lowest version is above its highest");
+  if (handler.check) handler.check(plan.options);
   auto timeout = handler.timeout ? handler.timeout : plan.options.timeout;
   if (!timeout) timeout = defaults.timeout;
   check_timeout("a timeout", timeout);
-  return {handler.run, handler.start,
-          retry_of(handler.retry, plan.retry, plan.options.at_most_once), timeout};
+  return {.name = handler.types.empty() ? "(default)" : handler.types.front(),
+          .run = handler.run,
+          .start = handler.start,
+          .batch = handler.batch,
+          .retry = retry_of(handler.retry, plan.retry, plan.options.at_most_once),
+          .timeout = timeout,
+          .versions = handler.versions,
+          .replies = handler.replies};
 }
 
 /// Refuses delays that the broker cannot honour, and tells it of those that it will store.
@@ -103,6 +135,24 @@ void plan_delays(Plan& plan) {
   plan.spec.retry_delays.assign(stored.begin(), stored.end());
 }
 
+void check_throttles(const Plan& plan) {
+  if (const auto& breaker = plan.options.circuit_breaker) {
+    require(breaker->failures >= 1, "the circuit breaker's failures must be at least 1");
+    require(breaker->pause > Duration::zero() && breaker->pause <= std::chrono::hours(24),
+            "the circuit breaker's pause must be more than zero, and at most 24 hours");
+  }
+  if (const auto& limit = plan.options.rate_limit) {
+    require(limit->count >= 1 && limit->burst >= 1,
+            "the rate limit's count and burst must be at least 1");
+    check_timeout("the rate limit's period", limit->per);
+    const auto interval = std::chrono::duration<double>(limit->per) / limit->count;
+    require(interval * limit->burst <= forever, "the rate limit's burst is too large");
+    require(interval * plan.spec.prefetch <= plan.can.max_hold,
+            "the rate limit would hold messages for longer than this broker allows, which is " +
+                core::describe(plan.can.max_hold) + ": lower the prefetch");
+  }
+}
+
 Plan make_plan(const ConsumerDefinition& consumer, const Options& app, Capabilities can) {
   const ConsumerOptions& options = consumer.options;
   require(!consumer.queue.empty(), "the queue's name is empty");
@@ -117,9 +167,15 @@ Plan make_plan(const ConsumerDefinition& consumer, const Options& app, Capabilit
   const bool wrong_key = options.key_from && std::exchange(can.blocks_keys, false);
 
   const int concurrency = concurrency_of(options, app.defaults);
+  const int batch = largest_batch(consumer);
+  require(batch <= 1 || options.ordering || ordering != Ordering::partition,
+          "a batch holds one message of each partition while they are kept in order, which is "
+          "this broker's default: set the ordering, to none for full batches");
+  require(options.sealed_for.empty() || app.sealer, "sealed_for needs a sealer");
+  check_timeout("stuck_after", options.stuck_after);
   Plan plan{.spec = {.queue = consumer.queue,
                      .group = options.group,
-                     .prefetch = static_cast<std::size_t>(prefetch_of(options, concurrency)),
+                     .prefetch = static_cast<std::size_t>(prefetch_of(options, concurrency, batch)),
                      .ordering = wrong_key ? Ordering::none : ordering,
                      .dead_letters = dead_letters_of(consumer, app.defaults),
                      .broker = options.broker,
@@ -133,11 +189,14 @@ Plan make_plan(const ConsumerDefinition& consumer, const Options& app, Capabilit
             .on_error = consumer.on_error,
             .can = can,
             .names = core::WireNames(app.header_prefix),
-            .requeue_delay = app.requeue_delay};
+            .requeue_delay = app.requeue_delay,
+            .sealed = app.sealer != nullptr,
+            .batches = batch > 0};
   for (const HandlerDefinition& handler : consumer.handlers) {
     plan.handlers.push_back(resolve(handler, plan, app.defaults));
   }
   plan_delays(plan);
+  check_throttles(plan);
   return plan;
 }
 
@@ -148,7 +207,8 @@ Plan Plan::make(const ConsumerDefinition& definition, const Options& app,
   try {
     return make_plan(definition, app, broker);
   } catch (const ConfigError& mistake) {
-    throw ConfigError("the consumer of " + core::quote(definition.queue) + ": " + mistake.what());
+    throw ConfigError("the consumer of " + core::quote(definition.queue) +
+                      origin_of(definition.options.name, app.bindings) + ": " + mistake.what());
   }
 }
 
@@ -163,6 +223,10 @@ void check(const Options& options) {
   require(options.max_pending_publishes >= 1, "max_pending_publishes must be at least 1");
   require(options.max_pending_bytes >= 1, "max_pending_bytes must be at least 1");
   require(!options.header_prefix.empty(), "header_prefix must not be empty");
+  require(!options.brokers.contains(""), "each of the app's further brokers needs a name");
+  for (const auto& [from, to] : options.bindings.destinations) {
+    require(!to.empty(), "the binding of the destination " + core::quote(from) + " is empty");
+  }
   check_delay("drain_timeout", options.drain_timeout);
   check_timeout("requeue_delay", options.requeue_delay);
   check_timeout("exit_when_idle", options.exit_when_idle);

@@ -16,10 +16,14 @@ namespace ferry::policy {
 
 /// A handler with its defaults filled in.
 struct Handler {
+  std::string name;
   decltype(HandlerDefinition::run) run;
   decltype(HandlerDefinition::start) start;
+  std::optional<BatchDefinition> batch;
   Retry retry;
   std::optional<Duration> timeout;
+  std::optional<Versions> versions;
+  bool replies;
 };
 
 /// A consumer's definition with every default filled in, checked against what its broker can do.
@@ -35,6 +39,8 @@ struct Plan {
   [[nodiscard]] bool derives() const {
     return options.id_from || options.key_from || options.type_from;
   }
+  /// Whether each message must be opened, or have fields derived, before it can be routed.
+  [[nodiscard]] bool reads() const { return sealed || derives(); }
 
   QueueSpec spec;
   ConsumerOptions options;
@@ -47,6 +53,8 @@ struct Plan {
   Capabilities can;
   core::WireNames names;
   Duration requeue_delay;
+  bool sealed;
+  bool batches;  ///< Some handler takes batches.
 };
 
 /// What a consumer with these options would need of its queue. Throws as `Plan::make` does.

@@ -42,9 +42,21 @@ bool is_temporary(int status) {
   return status == 408 || status == 429 || status == 500 || status == unavailable;
 }
 
-Reason reason_for(const NonRetryable& error) {
-  if (error.code() == ErrorCode::decode) return Reason::decode;
-  return error.code() == ErrorCode::validation ? Reason::validation : Reason::non_retryable;
+Reason reason_for(ErrorCode code, Reason otherwise) {
+  switch (code) {
+    case ErrorCode::decode:
+      return Reason::decode;
+    case ErrorCode::validation:
+      return Reason::validation;
+    case ErrorCode::version:
+      return Reason::version;
+    case ErrorCode::unauthorized:
+      return Reason::unauthorized;
+    case ErrorCode::sealed:
+      return Reason::sealed;
+    default:
+      return otherwise;
+  }
 }
 
 Duration delay_after(const Retry& retry, int attempt) {
@@ -90,13 +102,23 @@ struct Judge {
     bool retryable = true;
     try {
       std::rethrow_exception(exception);
+    } catch (const Skip&) {
+      return {};
     } catch (const NonRetryable& final) {
-      return failed_for_good(reason_for(final), std::move(error));
+      return failed_for_good(reason_for(final.code(), Reason::non_retryable), std::move(error));
     } catch (const StatusError& coded) {
       if (coded.status() == unavailable && phase != Phase::serving) {
         return {.verdict = Verdict::release, .error = std::move(error)};
       }
       retryable = is_temporary(coded.status()) && allows(coded);
+    } catch (const Error& ours) {
+      // Another process may have the key, or a newer handler, whatever `retry_on` says.
+      if (ours.code() == ErrorCode::version || ours.code() == ErrorCode::sealed) {
+        DeliveryResult result = failure(std::move(error), {});
+        if (result.reason) result.reason = reason_for(ours.code(), *result.reason);
+        return result;
+      }
+      retryable = allows(ours);
     } catch (const std::exception& other) {
       retryable = allows(other);
     } catch (...) {
@@ -131,6 +153,17 @@ DeliveryResult judge(const Ending& ending, const Retry& retry, int attempt, Phas
     DeliveryResult result = Judge{plain, attempt, phase}(ending);
     result.error += " (and the retry policy threw: " + text_of(std::current_exception()) + ")";
     return result;
+  }
+}
+
+bool is_success(const Ending& ending) {
+  if (!ending.exception) return ending.outcome.kind() == Outcome::Kind::ack;
+  try {
+    std::rethrow_exception(ending.exception);
+  } catch (const Skip&) {
+    return true;
+  } catch (...) {
+    return false;
   }
 }
 

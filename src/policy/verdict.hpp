@@ -24,6 +24,8 @@ struct Ending {
 /// Decides what becomes of a message after attempt number `attempt`.
 DeliveryResult judge(const Ending& ending, const Retry& retry, int attempt, Phase phase);
 
+bool is_success(const Ending& ending);
+
 /// A message that will not be tried again.
 DeliveryResult failed_for_good(Reason reason, std::string error);
 

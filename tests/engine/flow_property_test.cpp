@@ -125,7 +125,7 @@ class World {
 
   void read() {
     if (reading_ != nullptr) {
-      flow_.finish_reading(*reading_, reading_->envelope);
+      flow_.finish_reading(*reading_, {.envelope = reading_->envelope});
       reading_ = nullptr;
     } else if (flow_.can_read()) {
       reading_ = &flow_.start_reading();

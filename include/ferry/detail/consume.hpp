@@ -1,107 +1,72 @@
 #pragma once
 
-#include <array>
 #include <string>
-#include <string_view>
 #include <tuple>
-#include <type_traits>
 #include <utility>
 
 #include <ferry/app.hpp>
-#include <ferry/contract.hpp>
-#include <ferry/detail/checks.hpp>
-#include <ferry/handler.hpp>
+#include <ferry/detail/facts.hpp>
 
 // Checks typed handlers, and turns them into a `ConsumerDefinition`.
 
 namespace ferry {
 namespace detail {
 
-template <Name... Types>
-inline constexpr std::array<std::string_view, sizeof...(Types)> type_list{Types.view()...};
-
-template <class Function, class Result, class... Parameters>
-consteval Mistake handler_mistake(Signature<Result, Parameters...> /*signature*/) {
-  if (!(Passable<Parameters> && ...) || (0 + ... + int{IsPayload<Parameters>}) > 1) {
-    return Mistake::unsupplied_parameter;
-  }
-  if (OneOf<Header<"">, std::remove_cvref_t<Parameters>...>) return Mistake::empty_header;
-  if (!std::is_invocable_v<Function&, Parameters...>) return Mistake::wrong_object;
-  return Runner<Result>::supported ? Mistake::none : Mistake::bad_result;
+template <class Function, Lifetime Lives>
+auto factories_in(const Factory<Function, Lives>& factory) {
+  return std::tuple(factory);
+}
+inline std::tuple<> factories_in(const auto& /*other*/) {
+  return {};
 }
 
-template <class Function, class Result, class... Parameters>
-consteval Mistake error_handler_mistake(Signature<Result, Parameters...> /*signature*/) {
-  if (!(OneOf<Parameters, Failure, const Failure&, const Message&> && ...)) {
-    return Mistake::bad_error_parameter;
-  }
-  if (!std::is_invocable_v<Function&, Parameters...>) return Mistake::wrong_object;
-  return OneOf<Result, void, Disposal> ? Mistake::none : Mistake::bad_error_result;
-}
+template <class AnyContract, class... Handlers>
+using InspectorOf =
+    Inspector<std::remove_const_t<AnyContract>,
+              decltype(std::tuple_cat(detail::factories_in(std::declval<Handlers>())...))>;
 
-/// Works on the handlers of a consumer whose contract has `Events`: none if it has no contract.
-template <class... Events>
+/// `Checked` is an `Inspector` that has found no mistake.
+template <class Checked>
 struct Assembler {
-  template <class Parameter>
-  static constexpr void note_payload([[maybe_unused]] HandlerFacts& facts) {
-    if constexpr (IsPayload<Parameter>) {
-      using Payload = PayloadOf<Parameter>;
-      facts.payload = first_with_payload<Payload, Events...>;
-      facts.payload_decodes = Supplier<Events...>::template in_contract<Payload> ||
-                              CodecFor<DefaultCodec<Payload>, Payload>;
-    }
-  }
+  using From = typename Checked::From;
 
   template <class Function, bool HasRetry, Name... Types>
-  static constexpr HandlerFacts facts_of(
-      std::type_identity<Handler<Function, HasRetry, Types...>> /*type*/) {
-    HandlerFacts facts{.name = handler_name<Types...>.view(),
-                       .types = type_list<Types...>,
-                       .mistake = Mistake::unknown_signature};
-    if constexpr (!std::same_as<SignatureOf<Function>, NoSignature>) {
-      facts.mistake = handler_mistake<Function>(SignatureOf<Function>{});
-      [&]<class Result, class... Parameters>(Signature<Result, Parameters...>) {
-        (note_payload<Parameters>(facts), ...);
-      }(SignatureOf<Function>{});
-    }
-    return facts;
-  }
-
-  template <class Function>
-  static constexpr HandlerFacts facts_of(std::type_identity<ErrorHandler<Function>> /*type*/) {
-    HandlerFacts facts{
-        .name = "on_error", .handles_errors = true, .mistake = Mistake::unknown_signature};
-    if constexpr (!std::same_as<SignatureOf<Function>, NoSignature>) {
-      facts.mistake = error_handler_mistake<Function>(SignatureOf<Function>{});
-    }
-    return facts;
-  }
-
-  template <class Other>
-  static constexpr HandlerFacts facts_of(std::type_identity<Other> /*type*/) {
-    return {.name = "consume", .mistake = Mistake::not_a_handler};
-  }
-
-  template <class Function, bool HasRetry, Name... Types>
-  static void add(ConsumerDefinition& consumer,
-                  const Handler<Function, HasRetry, Types...>& handler) {
+  void add(const Handler<Function, HasRetry, Types...>& handler) const {
     const auto& parts = handler.parts_;
     auto& definition = consumer.handlers.emplace_back();
     definition.types = {std::string(Types.view())...};
     definition.retry = parts.retry;
     definition.timeout = parts.timeout;
-    parts.runner.template install<Supplier<Events...>>(definition, parts.function,
-                                                       SignatureOf<Function>{});
+    definition.versions = parts.versions;
+    definition.replies = Checked::template is_reply<typename decltype(parts.runner)::Value> ||
+                         names_request(type_list<Types...>, Checked::events);
+    definition.check = [](const ConsumerOptions& options) {
+      From::check(options, SignatureOf<Function>{});
+    };
+    if constexpr (takes_batch<SignatureOf<Function>>) {
+      definition.batch =
+          BatchRunner<From>{from}.define(parts.function, parts.batching, SignatureOf<Function>{});
+    } else {
+      parts.runner.install(definition, from, parts.function);
+    }
   }
 
+  template <class AnyContract, Name... Types>
+  void add(const Part<AnyContract, Types...>& part) const {
+    for (const HandlerDefinition& handler : part.handlers_) consumer.handlers.push_back(handler);
+  }
+
+  template <class Function, Lifetime Lives>
+  void add(const Factory<Function, Lives>& /*factory*/) const {}
+
   template <class Function>
-  static void add(ConsumerDefinition& consumer, const ErrorHandler<Function>& handler) {
-    add(consumer, handler.function, SignatureOf<Function>{});
+  void add(const ErrorHandler<Function>& handler) const {
+    add(handler.function, SignatureOf<Function>{});
   }
 
   template <class Function, class Result, class... Parameters>
-  static void add(ConsumerDefinition& consumer, const std::shared_ptr<Function>& function,
-                  Signature<Result, Parameters...> /*signature*/) {
+  void add(const std::shared_ptr<Function>& function,
+           Signature<Result, Parameters...> /*signature*/) const {
     consumer.on_error = [function](const Failure& failure, const Message& message) {
       [[maybe_unused]] const auto given = std::tie(failure, message);
       if constexpr (std::is_void_v<Result>) {
@@ -112,32 +77,61 @@ struct Assembler {
       }
     };
   }
+
+  ConsumerDefinition& consumer;
+  From from;
 };
 
 template <class AnyContract, class... Handlers>
-inline constexpr Finding consumer_finding{};
+void assemble(ConsumerDefinition& consumer, const Handlers&... handlers) {
+  const Assembler<InspectorOf<AnyContract, Handlers...>> assembler{
+      consumer, {std::tuple_cat(detail::factories_in(handlers)...)}};
+  (assembler.add(handlers), ...);
+}
 
-template <Name Queue, class... Events, class... Handlers>
-inline constexpr Finding consumer_finding<Contract<Queue, Events...>, Handlers...> = [] {
-  const std::array<HandlerFacts, sizeof...(Handlers)> handlers{
-      Assembler<Events...>::facts_of(std::type_identity<Handlers>{})...};
-  return check_consumer(Queue.view(), handlers, event_facts<Events...>);
-}();
+template <class AnyContract, class... Handlers>
+inline constexpr Finding consumer_finding = check_consumer(
+    AnyContract::queue, InspectorOf<AnyContract, Handlers...>::template facts<Handlers...>(),
+    InspectorOf<AnyContract, Handlers...>::events);
+
+/// A handler that takes what `mapper` does, and gives its result to `function`.
+template <class Function, class Mapper, class Mapped, class... Parameters>
+auto mapped(Function function, Mapper mapper, Signature<Mapped, Parameters...> /*signature*/) {
+  return [function = std::move(function), mapper = std::move(mapper)](Parameters... given) mutable {
+    if constexpr (is_instance<Mapped, std::tuple>) {
+      return std::apply(function, mapper(std::forward<Parameters>(given)...));
+    } else {
+      return function(mapper(std::forward<Parameters>(given)...));
+    }
+  };
+}
+
+template <class Function, class Mapper>
+Mapper mapped(Function /*function*/, Mapper mapper, NoSignature /*signature*/) {
+  return mapper;  // It is reported as any handler with no signature is.
+}
+
+template <class AnyContract, class... Handlers>
+void define([[maybe_unused]] ConsumerDefinition& consumer,
+            [[maybe_unused]] const Handlers&... handlers) {
+  if constexpr (!is_faulty<AnyContract>) {
+    constexpr auto& finding = consumer_finding<AnyContract, Handlers...>;
+    if constexpr (finding.mistake == Mistake::none) {
+      detail::assemble<AnyContract>(consumer, handlers...);
+    } else {
+      report<finding.mistake, subject_of<finding>>();
+    }
+  }
+}
 
 }  // namespace detail
 
 template <detail::Name Queue, class... Events, class... Handlers>
-auto App::consume(const Contract<Queue, Events...>& /*contract*/, ConsumerOptions options,
-                  [[maybe_unused]] const Handlers&... handlers) {
+auto App::consume(const Contract<Queue, Events...>& contract, ConsumerOptions options,
+                  const Handlers&... handlers) {
+  options.topic = options.topic || contract.topic;
   ConsumerDefinition definition{.queue = std::string(Queue.view()), .options = std::move(options)};
-  if constexpr (!detail::is_faulty<Contract<Queue, Events...>>) {
-    constexpr auto& finding = detail::consumer_finding<Contract<Queue, Events...>, Handlers...>;
-    if constexpr (finding.mistake == detail::Mistake::none) {
-      (detail::Assembler<Events...>::add(definition, handlers), ...);
-    } else {
-      detail::report<finding.mistake, detail::subject_of<finding>>();
-    }
-  }
+  detail::define<Contract<Queue, Events...>>(definition, handlers...);
   return consume(std::move(definition));
 }
 
@@ -154,6 +148,15 @@ auto App::consume(ConsumerOptions options, const Handlers&... handlers) {
 template <detail::Name Queue, class... Handlers>
 auto App::consume(const Handlers&... handlers) {
   return consume(Contract<Queue>{}, ConsumerOptions{}, handlers...);
+}
+
+template <class Function, class Mapper>
+auto App::offer(std::string name, Function function, Mapper mapper) {
+  ConsumerDefinition definition{.options = {.name = std::move(name)}};
+  detail::define<Contract<"offer">>(definition,
+                                    ferry::on(detail::mapped(std::move(function), std::move(mapper),
+                                                             detail::SignatureOf<Mapper>{})));
+  return consume(std::move(definition));
 }
 
 }  // namespace ferry

@@ -17,7 +17,7 @@
 #include <boost/asio/strand.hpp>
 #include <boost/asio/thread_pool.hpp>
 
-#include <ferry/detail/parameters.hpp>
+#include <ferry/detail/runners.hpp>
 
 // All of this is inline, because Asio's types change with the version and the macros that a
 // service builds with.
@@ -139,29 +139,40 @@ inline asio::any_io_executor default_executor() {
 }
 
 /// Its frame keeps the function and the arguments, to which the handler's own frame may refer.
-template <class Result, class Function, class... Arguments>
-asio::awaitable<Outcome> call_coroutine(std::shared_ptr<Function> function,
+template <class From, class Result, class Function, class... Arguments>
+asio::awaitable<Outcome> call_coroutine([[maybe_unused]] const Message* message,
+                                        std::shared_ptr<Function> function,
                                         Arguments... arguments) {
   if constexpr (std::is_void_v<Result>) {
     co_await (*function)(std::forward<Arguments>(arguments)...);
     co_return Outcome::ack();
   } else {
-    co_return co_await (*function)(std::forward<Arguments>(arguments)...);
+    Result result = co_await (*function)(std::forward<Arguments>(arguments)...);
+    co_return From::outcome_of(std::move(result), *message);
   }
 }
 
-template <OneOf<void, Outcome> Result>
-struct Runner<asio::awaitable<Result>> {
-  static constexpr bool supported = true;
+template <class From, class Function, class Result, class... Parameters>
+asio::awaitable<Outcome> begin_coroutine(
+    const From& from, const std::shared_ptr<Function>& function, const Message& message,
+    Signature<asio::awaitable<Result>, Parameters...> /*signature*/) {
+  from.template prepare<Parameters...>(message);
+  return call_coroutine<From, Result, Function,
+                        decltype(from.template supply<Parameters>(message))...>(
+      &message, function, from.template supply<Parameters>(message)...);
+}
 
-  template <class From, class Function, class... Parameters>
-  void install(HandlerDefinition& definition, const std::shared_ptr<Function>& function,
-               Signature<asio::awaitable<Result>, Parameters...> /*signature*/) const {
-    definition.start = [function, chosen = executor](const Message& message,
-                                                     HandlerDefinition::Finish finish) {
-      auto handler =
-          call_coroutine<Result, Function, decltype(From::template supply<Parameters>(message))...>(
-              function, From::template supply<Parameters>(message)...);
+template <class Result>
+struct Runner<asio::awaitable<Result>> {
+  using Value = Result;
+  static constexpr bool suspends = true;
+
+  template <class From, class Function>
+  void install(HandlerDefinition& definition, const From& from,
+               const std::shared_ptr<Function>& function) const {
+    definition.start = [from, function, chosen = executor](const Message& message,
+                                                           HandlerDefinition::Finish finish) {
+      auto handler = begin_coroutine(from, function, message, SignatureOf<Function>{});
       std::make_shared<CoroutineAttempt>(chosen ? chosen : default_executor(), message,
                                          std::move(finish))
           ->start(std::move(handler));

@@ -28,6 +28,14 @@ enum class Mistake {
   two_retries,
   bad_error_parameter,
   bad_error_result,
+  bad_batch,
+  not_a_batch,
+  shared_by_coroutines,
+  // Factories.
+  bad_factory,
+  bad_worker_factory,
+  two_factories,
+  circular_factories,
   // A consumer's handlers together.
   no_handler,
   empty_type,
@@ -41,6 +49,11 @@ enum class Mistake {
   wrong_payload,
   unknown_payload,
   ambiguous_payload,
+  wrong_reply,
+  not_a_request,
+  // Parts.
+  wrong_part,
+  foreign_part,
 };
 
 struct Finding {
@@ -79,10 +92,12 @@ void report() {
   static_assert(Found != unsupplied_parameter,
                 "ferry: nothing supplies a parameter of this handler. It may take one payload (a "
                 "described struct, by value or const&), ferry::Header<\"name\">, const "
-                "ferry::Headers&, const ferry::Message& and std::stop_token; capture the rest");
-  static_assert(Found != bad_result,
-                "ferry: this handler must return void or ferry::Outcome, or, with "
-                "<ferry/asio.hpp>, a boost::asio::awaitable of either");
+                "ferry::Headers&, const ferry::Message&, std::stop_token, and what a "
+                "ferry::per_message or ferry::per_worker makes; capture the rest");
+  static_assert(
+      Found != bad_result,
+      "ferry: this handler must return void or ferry::Outcome or a request's reply, or, with "
+      "<ferry/asio.hpp>, a boost::asio::awaitable of one of them");
   static_assert(Found != not_a_coroutine, "ferry: run_on is for coroutine handlers");
   static_assert(Found != empty_header, "ferry: this handler takes a ferry::Header with no name");
   static_assert(Found != two_retries, "ferry: this handler has two retry policies");
@@ -92,6 +107,25 @@ void report() {
   static_assert(Found != bad_error_result,
                 "ferry: an error handler must return void or ferry::Disposal");
 
+  static_assert(
+      Found != bad_batch,
+      "ferry: besides its ferry::Batch, a batch handler may take only std::stop_token and "
+      "what ferry::per_worker makes. It returns void, one ferry::Outcome for all, or a "
+      "std::vector with one for each");
+  static_assert(Found != not_a_batch,
+                "ferry: .batch(...) is for a handler that takes const ferry::Batch<Payload>&");
+  static_assert(Found != shared_by_coroutines,
+                "ferry: a coroutine does not keep its worker, so it cannot use what "
+                "ferry::per_worker makes; take from a pool in ferry::per_message");
+  static_assert(Found != bad_factory,
+                "ferry: a factory needs one signature, with no auto parameter, and returns the "
+                "object that it makes, by value or in a smart pointer");
+  static_assert(Found != bad_worker_factory,
+                "ferry: a per_worker factory outlives the message, so it may take only what "
+                "other per_worker factories make");
+  static_assert(Found != two_factories,
+                "ferry: two factories, or a factory and the contract, supply the same type");
+  static_assert(Found != circular_factories, "ferry: factories need each other in a circle");
   static_assert(Found != no_handler, "ferry: this consumer has no handler; add a ferry::on");
   static_assert(Found != empty_type,
                 "ferry: a handler's type is empty; for a default handler, write ferry::on(...)");
@@ -113,6 +147,16 @@ void report() {
   static_assert(Found != ambiguous_payload,
                 "ferry: several events of this queue's contract have this payload; name one, as "
                 "in publish<\"type\">(payload)");
+  static_assert(Found != wrong_reply,
+                "ferry: this event's handler must return the reply that the contract gives it, if "
+                "it is a ferry::request, and otherwise void or ferry::Outcome");
+  static_assert(Found != not_a_request,
+                "ferry: this event has no reply; publish it, or make it a ferry::request");
+  static_assert(Found != wrong_part,
+                "ferry: a part's handlers must name exactly the types in its declaration, with no "
+                "default handler and no error handler");
+  static_assert(Found != foreign_part,
+                "ferry: this is not a ferry::Part of a contract that is consumed here");
 }
 
 /// A template argument cannot be a view.

@@ -51,6 +51,14 @@ Signature<Result, Parameters...> method_signature(Result (Class::*)(Parameters..
 template <class Result, class Class, class... Parameters>
 Signature<Result, Parameters...> method_signature(Result (Class::*)(Parameters...) const&);
 
+/// A member function whose object is supplied like any other parameter.
+template <class Method, class Class, class Result, class... Parameters>
+auto unbind(Method Class::* method, Signature<Result, Parameters...> /*signature*/) {
+  return [method](Class& object, Parameters... arguments) -> Result {
+    return (object.*method)(std::forward<Parameters>(arguments)...);
+  };
+}
+
 template <class Result, class... Parameters>
 Signature<Result, Parameters...> signature(Result (*)(Parameters...));
 template <class Function>

@@ -1,0 +1,1 @@
+target_sources(ferry_core PRIVATE caller.cpp calls.cpp switchboard.cpp)
