@@ -72,7 +72,7 @@ struct Options {
   /// A link that is silent for twice this long is dead. Zero turns heartbeats off.
   std::chrono::seconds heartbeat{15};
   Duration connect_timeout = std::chrono::seconds(4);  ///< For each host, login included.
-  /// Bounds the wait for a copy's confirmation, and each attempt to resume a consumer.
+  /// Bounds the wait for a copy's confirmation, and for a consumer to start, stop or resume.
   Duration reply_timeout = std::chrono::seconds(30);
   bool reconnect = true;
   Duration reconnect_delay{100};  ///< Doubles after each failure, up to the maximum.
@@ -88,7 +88,8 @@ struct Options {
   std::vector<Exchange> exchanges{};
   std::vector<Queue> queues{};
 
-  /// By default `orders.dlq`, and `orders.delay.30000` for a delay of 30 s.
+  /// By default `orders.dlq`, and `orders.delay.30000` for a delay of 30 s. For a topic's
+  /// group, the first is given `TOPIC.GROUP`, and the second its queue, `TOPIC/GROUP`.
   std::function<std::string(const std::string& queue)> dead_letter_name{};
   std::function<std::string(const std::string& queue, Duration delay)> delay_queue_name{};
   /// Starts the names of the delay levels, which all queues of the virtual host share.

@@ -2,6 +2,7 @@ find_package(OpenSSL REQUIRED)
 
 ferry_add_driver(rabbitmq
   PACKAGES librabbitmq
-  SOURCES channel.cpp connector.cpp declarer.cpp delays.cpp driver.cpp feed.cpp fields.cpp
-          frames.cpp inspect.cpp messages.cpp options.cpp publisher.cpp session.cpp topology.cpp
+  SOURCES borrower.cpp channel.cpp connector.cpp declarer.cpp delays.cpp driver.cpp feed.cpp
+          fields.cpp frames.cpp inspect.cpp messages.cpp options.cpp pass.cpp publisher.cpp
+          session.cpp topology.cpp
   LIBRARIES ferry::net OpenSSL::Crypto)

@@ -31,6 +31,12 @@ Fault explain(const Declaration& declaration, Fault fault) {
   return fault;
 }
 
+/// The broker names the first thing that differs, and compares these before the arguments.
+bool shows_transient(const Fault& refusal) {
+  return refusal.text.find("inequivalent arg 'durable'") != std::string::npos ||
+         refusal.text.find("inequivalent arg 'auto_delete'") != std::string::npos;
+}
+
 /// RabbitMQ 3 has no limit by default, and reads -1 as a limit that every message is past.
 void drop_negative_delivery_limit(Arguments& arguments) {
   const auto limit = arguments.find(delivery_limit_argument);
@@ -84,15 +90,18 @@ void Declarer::ask_for_queue(const Declaration& queue) {
       way_ == Way::declare_as_classic ? plain_queue(QueueType::classic) : queue.arguments;
   if (channel_->session().major_version() < 4) drop_negative_delivery_limit(wanted);
   Table arguments(wanted);
-  channel_->send(AMQP_QUEUE_DECLARE_METHOD,
-                 amqp_queue_declare_t{0, borrow(queue.name), way_ == Way::verify, /*durable=*/1, 0,
-                                      0, 0, arguments.get()});
+  channel_->send(
+      AMQP_QUEUE_DECLARE_METHOD,
+      amqp_queue_declare_t{0, borrow(queue.name), way_ == Way::verify,
+                           /*durable=*/!queue.exclusive, queue.exclusive, 0, 0, arguments.get()});
 }
 
 void Declarer::on_method(const Method& method) {
   if (method.id == AMQP_QUEUE_DECLARE_OK_METHOD) {
     auto& facts = findings_.queues[plan_[next_].name];
     facts.ready = method.as<amqp_queue_declare_ok_t>().message_count;
+    facts.consumers = method.as<amqp_queue_declare_ok_t>().consumer_count;
+    facts.transient = refusal_ && shows_transient(*refusal_);
     if (way_ == Way::declare) facts.match = Match::as_declared;
     if (way_ == Way::declare_as_classic) facts.match = Match::plain_classic;
     // The queue is there, so this cannot create it.

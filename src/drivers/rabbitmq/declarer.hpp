@@ -17,6 +17,8 @@ struct Findings {
   struct QueueFacts {
     Match match = Match::unknown;
     std::uint32_t ready = 0;
+    std::uint32_t consumers = 0;
+    bool transient = false;  ///< It was found to be auto-delete, or not durable.
   };
 
   std::optional<Fault> fault{};

@@ -1,11 +1,11 @@
 #include "drivers/rabbitmq/delays.hpp"
 
-#include <array>
 #include <bit>
 #include <iterator>
 
 #include <boost/algorithm/hex.hpp>
-#include <openssl/sha.h>
+
+#include "drivers/rabbitmq/digest.hpp"
 
 namespace ferry::rabbitmq {
 namespace {
@@ -13,13 +13,11 @@ namespace {
 using Kind = Declaration::Kind;
 using Need = Declaration::Need;
 
-/// Stands for a queue in a routing key. Its name may be too long, or hold dots and wildcards.
-std::string word_for(const std::string& queue) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256(reinterpret_cast<const unsigned char*>(queue.data()), queue.size(), digest.data());
+/// Ends a routing key. The exit's name may be too long, or hold dots and wildcards.
+std::string words_for(const Exit& exit) {
   std::string word;
-  boost::algorithm::hex_lower(digest.begin(), digest.begin() + 16, std::back_inserter(word));
-  return word;
+  boost::algorithm::hex_lower(digest_of(exit.name), std::back_inserter(word));
+  return exit.topic ? word + ".topic" : word;
 }
 
 /// Matches the routing keys that have `digit` for `level`.
@@ -35,10 +33,10 @@ int DelayLevels::needed_for(Duration delay) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(delay.count())));
 }
 
-std::string DelayLevels::routing_key(Duration delay, const std::string& queue) {
+std::string DelayLevels::routing_key(Duration delay, const Exit& exit) {
   std::string key;
   for (int bit = count - 1; bit >= 0; --bit) key += (delay.count() >> bit & 1) != 0 ? "1." : "0.";
-  return key + word_for(queue);
+  return key + words_for(exit);
 }
 
 void DelayLevels::add_levels(Plan& plan, int first, int end) const {
@@ -61,10 +59,22 @@ void DelayLevels::add_levels(Plan& plan, int first, int end) const {
   }
 }
 
-void DelayLevels::add_exit(Plan& plan, const std::string& queue, Need need) const {
+void DelayLevels::add_exit(Plan& plan, const Exit& exit, Need need) const {
   plan.push_back(due_exchange(need));
-  // A binding to a queue that is missing fails, so this verifies the queue too.
-  plan.push_back({Kind::queue_binding, need, queue, {}, "", due(), "#." + word_for(queue)});
+  const std::string key = "#." + words_for(exit);
+  if (!exit.topic) {
+    // A binding to a queue that is missing fails, so this verifies the queue too.
+    plan.push_back({Kind::queue_binding, need, exit.name, {}, "", due(), key});
+    return;
+  }
+  plan.push_back({Kind::exchange, Need::existing, exit.name});
+  // An exchange counts as a route even with no queue behind it, so the alternate exchange would not
+  // keep a topic that has lost its groups from stopping a level.
+  Arguments keeps_nothing = plain_queue(QueueType::classic);
+  keeps_nothing["x-max-length"] = 0;
+  plan.push_back({Kind::queue, Need::any, discard(), keeps_nothing});
+  plan.push_back({Kind::queue_binding, need, discard(), {}, "", due(), "#.topic"});
+  plan.push_back({Kind::exchange_binding, need, exit.name, {}, "", due(), key});
 }
 
 std::string DelayLevels::level(int number) const {

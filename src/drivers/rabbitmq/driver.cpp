@@ -8,9 +8,11 @@
 
 #include <ferry/drivers/rabbitmq.hpp>
 
+#include "core/queue_names.hpp"
 #include "drivers/rabbitmq/feed.hpp"
 #include "drivers/rabbitmq/inspect.hpp"
 #include "drivers/rabbitmq/options.hpp"
+#include "drivers/rabbitmq/pass.hpp"
 
 namespace ferry::rabbitmq {
 namespace {
@@ -66,7 +68,9 @@ class RabbitDriver final : public Driver {
     return {.in_process_delay = std::min(options.in_process_delay, options.consumer_timeout / 2),
             .max_retry_delay = DelayLevels::longest,
             .max_publish_delay = DelayLevels::longest,
-            .max_hold = options.consumer_timeout};
+            .max_hold = options.consumer_timeout,
+            .topics = true,
+            .reply_queues = true};
   }
 
   void connect(const DriverContext& context, Deadline deadline) override {
@@ -111,6 +115,9 @@ class RabbitDriver final : public Driver {
   }
 
   void declare(const QueueSpec& spec, Deadline deadline) override {
+    if (core::is_reply_queue(spec.queue)) {
+      throw ConfigError("a reply queue cannot be declared: its consumer makes it");
+    }
     carry_out(runtime_->consuming, layout_of(spec, runtime_->options).plan, deadline);
   }
 
@@ -119,11 +126,13 @@ class RabbitDriver final : public Driver {
   }
 
   QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
-    return count_queue(*runtime_, spec.queue, deadline);
+    QueueSpec counted = spec;
+    counted.dead_letters = DeadLetters::off();
+    return count_queues(*runtime_, layout_of(counted, runtime_->options), deadline);
   }
 
-  bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
-    return browse_queue(*runtime_, queue, timeout, visit);
+  std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout) override {
+    return begin_pass(runtime_, queue, timeout);
   }
 
  private:

@@ -73,12 +73,13 @@ void Feed::on_open() {
 
 void Feed::on_method(const Method& method) {
   if (receiver_ == nullptr) {
-    if (method.id == AMQP_QUEUE_DECLARE_OK_METHOD) channel_->close();
+    if (method.id == AMQP_QUEUE_DECLARE_OK_METHOD || method.id == AMQP_QUEUE_DELETE_OK_METHOD) {
+      channel_->close();
+    }
     return;
   }
   switch (method.id) {
     case AMQP_BASIC_QOS_OK_METHOD:
-      timer_->cancel();
       now_.consuming = Consuming::off;
       break;
     case AMQP_BASIC_CONSUME_OK_METHOD:
@@ -93,6 +94,7 @@ void Feed::on_method(const Method& method) {
     default:
       return;
   }
+  timer_->cancel();
   steer();
   if (now_.consuming != Consuming::starting) report(Link::up);
   if (started_) std::exchange(started_, nullptr)(std::nullopt);
@@ -137,6 +139,10 @@ void Feed::close(Deadline deadline, std::function<void()> closed) {
   declarer_.reset();
   if (now_.consuming == Consuming::not_ready) return on_closed({});
   timer_->start(deadline, [this] { on_closed({}); });
+  if (layout_.takes_replies) {
+    return channel_->send(AMQP_QUEUE_DELETE_METHOD,
+                          amqp_queue_delete_t{0, borrow(layout_.queue), 0, 0, 0});
+  }
   // A channel that closes drops the acks that it has not yet passed to a quorum queue. A question
   // to the queue gives them time to get there.
   channel_->send(AMQP_QUEUE_DECLARE_METHOD,
@@ -160,7 +166,7 @@ void Feed::steer() {
   if (now_.consuming == Consuming::off && fetching_ && now_.arrived.empty()) return consume();
   if (now_.consuming != Consuming::on || fetching_ || ordered_) return;
   channel_->send(AMQP_BASIC_CANCEL_METHOD, amqp_basic_cancel_t{borrow(now_.consumer_tag), 0});
-  now_.consuming = Consuming::stopping;
+  await_answer(Consuming::stopping);
 }
 
 void Feed::consume() {
@@ -175,7 +181,16 @@ void Feed::consume() {
   channel_->send(AMQP_BASIC_CONSUME_METHOD,
                  amqp_basic_consume_t{0, borrow(layout_.queue), borrow(tag), 0, 0,
                                       consumer.exclusive ? 1 : 0, 0, arguments.get()});
-  now_.consuming = Consuming::starting;
+  await_answer(Consuming::starting);
+}
+
+/// Heartbeats go on while a queue does not answer, as when it has no leader.
+void Feed::await_answer(Consuming state) {
+  now_.consuming = state;
+  const Duration timeout = runtime_.options.reply_timeout;
+  timer_->start(timeout, [this, timeout] {
+    on_closed({"the queue did not answer its consumer within " + core::describe(timeout)});
+  });
 }
 
 void Feed::on_content(Content& content) {

@@ -53,6 +53,7 @@ class Feed final : public std::enable_shared_from_this<Feed>, private Channel::L
   void report(Link link, const std::string& cause = {});
   void steer();
   void consume();
+  void await_answer(Consuming state);
 
   void release(std::uint64_t tag);
   [[nodiscard]] Publication copy_for(const Step& step) const;

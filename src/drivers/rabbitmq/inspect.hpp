@@ -8,11 +8,13 @@
 
 namespace ferry::rabbitmq {
 
-QueueCounts count_queue(Runtime& runtime, const std::string& queue, Deadline deadline);
+QueueCounts count_queues(Runtime& runtime, const Layout& layout, Deadline deadline);
 
-/// AMQP has no peek: this takes each message, and gives them all back at the end. It refuses a
-/// queue that may drop a message for having been taken too often.
-bool browse_queue(Runtime& runtime, const std::string& queue, Duration timeout,
-                  const Driver::Visitor& visit);
+/// Looks at a queue once it has no consumer, or after a second. What a channel held is back in its
+/// queue only a moment after the channel's end, when its consumers have gone.
+Findings::QueueFacts await_quiet(Runtime& runtime, const std::string& queue, Duration timeout);
+
+/// Throws `ConfigError` unless the queue is known to keep what is taken and given back.
+void require_safe_to_borrow(Runtime& runtime, const std::string& queue, Duration timeout);
 
 }  // namespace ferry::rabbitmq

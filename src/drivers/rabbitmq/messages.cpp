@@ -4,7 +4,9 @@
 #include <limits>
 #include <span>
 
+#include "core/queue_names.hpp"
 #include "core/text.hpp"
+#include "drivers/rabbitmq/direct_reply.hpp"
 #include "drivers/rabbitmq/fields.hpp"
 
 namespace ferry::rabbitmq {
@@ -111,7 +113,9 @@ struct MessageFormat::Request {
   bool queue_delays = false;  ///< `queue` itself holds the message for `delay`.
   bool mandatory = true;
   bool persistent = true;
+  bool topic = false;  ///< `queue` names a topic.
 
+  [[nodiscard]] const std::string& exchange() const { return topic ? queue : options.exchange; }
   [[nodiscard]] bool delayed() const { return delay > Duration::zero(); }
   [[nodiscard]] bool passed_on() const { return properties(*message) != nullptr; }
   /// What a message that is being passed on came with.
@@ -150,12 +154,22 @@ Publication MessageFormat::publication(Outgoing outgoing) const {
     return {.refusal = "a publish to RabbitMQ takes only rabbitmq::PublishOptions as `broker`"};
   }
   const PublishOptions& options = given != nullptr ? *given : none;
+  const bool names_route = !options.exchange.empty() || options.routing_key;
+  if (outgoing.group && names_route) {
+    return {.refusal = "a message for one group cannot have an exchange or a routing key"};
+  }
+  // What is sent back is removed once this is confirmed, whatever the options say.
+  const bool sent_back = outgoing.group.has_value();
+  if (sent_back && core::is_for_groups(outgoing)) {
+    outgoing.queue = group_queue(outgoing.queue, *outgoing.group);
+  }
   return prepare({.message = std::make_shared<const Envelope>(std::move(outgoing.message)),
                   .queue = outgoing.queue,
                   .options = options,
                   .delay = outgoing.delay,
-                  .mandatory = options.mandatory.value_or(options_.mandatory),
-                  .persistent = options_.persistent});
+                  .mandatory = sent_back || options.mandatory.value_or(options_.mandatory),
+                  .persistent = sent_back || options_.persistent,
+                  .topic = outgoing.topic && !sent_back});
 }
 
 Publication MessageFormat::copy(std::shared_ptr<const Envelope> message, const std::string& queue,
@@ -184,24 +198,33 @@ Publication MessageFormat::prepare(Request request) const {
 void MessageFormat::route(const Request& request, Publication& publication) const {
   const PublishOptions& options = request.options;
   const std::string& key = options.routing_key ? *options.routing_key : request.queue;
-  if (options.exchange.empty()) {
+  if (request.topic && !options.exchange.empty()) {
+    throw ConfigError("a topic is an exchange, so a message for one cannot name another");
+  }
+  if (!request.topic && options.exchange.empty()) {
     check_name("the queue name", key);
+    // RabbitMQ 3 returns a direct reply as unroutable even when it has delivered it.
+    if (key.starts_with(direct_reply_to) && !request.delayed()) publication.mandatory = false;
   } else {
-    check_name("the exchange name", options.exchange);
+    check_name("the exchange name", request.exchange());
     check_length("the routing key", key);
   }
+  if (request.topic) publication.topic = request.queue;
   if (!request.delayed() || request.queue_delays) {
-    publication.exchange = options.exchange;
+    publication.exchange = request.exchange();
     publication.routing_key = key;
     return;
   }
   if (request.delay > DelayLevels::longest) throw ConfigError("the longest delay is 49 days");
   if (!options.exchange.empty()) throw ConfigError("a delayed message cannot go to an exchange");
+  if (request.topic && options.routing_key) {
+    throw ConfigError("a delayed message for a topic cannot have a routing key");
+  }
   if (options.expiration) throw ConfigError("an expiration would cut a message's delay short");
   publication.exchange = levels_.entrance(request.delay);
-  publication.routing_key = DelayLevels::routing_key(request.delay, key);
+  publication.delayed_for = {key, request.topic};
+  publication.routing_key = DelayLevels::routing_key(request.delay, publication.delayed_for);
   publication.delay_levels = DelayLevels::needed_for(request.delay);
-  publication.delayed_for = key;
 }
 
 // A message that is passed on loses its expiration, since a dead letter must not expire, nor a
@@ -213,7 +236,12 @@ std::string MessageFormat::encode_properties(const Request& request) const {
   PropertyWriter writer;
   Table headers;
   for (const auto& [field, property, flag, header] : text_fields_) {
-    if ((message.*field).size() <= max_short_string) {
+    // The broker would close the channel, which has no consumer of direct replies.
+    const bool forbidden = field == &Envelope::reply_to && message.reply_to == direct_reply_to;
+    if (forbidden && !request.passed_on()) {
+      throw ConfigError("Ferry cannot receive direct replies: name a queue as reply_to");
+    }
+    if ((message.*field).size() <= max_short_string && !forbidden) {
       writer.set(property, flag, header, message.*field);
     } else {
       headers.add_text(header, message.*field);
@@ -258,7 +286,10 @@ void MessageFormat::add_own_headers(Table& table, const Request& request) const 
   const Properties& native = request.native();
   if (message.key) table.add_text(names_.key, *message.key);
   if (message.tombstone) table.add_text(names_.tombstone, "1");
-  if (!native.exchange.empty() && request.options.exchange.empty()) {
+  if (request.topic && request.delayed()) {
+    table.add_text(exchange_header_, request.queue);
+    table.add_text(routing_key_header_, request.queue);
+  } else if (!native.exchange.empty() && request.exchange().empty()) {
     table.add_text(exchange_header_, native.exchange);
     table.add_text(routing_key_header_, native.routing_key);
   }

@@ -21,7 +21,8 @@ struct Publication {
   bool mandatory = true;
   std::string user_id{};
   int delay_levels = 0;  ///< How many it passes on its way to `delayed_for`.
-  std::string delayed_for{};
+  Exit delayed_for{};
+  std::string topic{};  ///< If it is for every group of one.
 };
 
 struct Received {

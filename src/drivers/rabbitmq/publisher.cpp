@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "drivers/rabbitmq/connector.hpp"
+#include "drivers/rabbitmq/direct_reply.hpp"
 
 namespace ferry::rabbitmq {
 namespace {
@@ -19,6 +20,15 @@ constexpr Duration sweep_ahead = 5ms;
 
 Deadline now() {
   return Deadline::clock::now();
+}
+
+bool is_missing(const Fault& fault, const std::string& name) {
+  return fault.code == AMQP_NOT_FOUND && fault.text.find(core::quote(name)) != std::string::npos;
+}
+
+std::string no_group(const std::string& topic) {
+  return "the topic " + core::quote(topic) +
+         " has no group to keep the message: declare one, or start its consumer first";
 }
 
 }  // namespace
@@ -81,6 +91,11 @@ bool Publisher::send_first() {
     refuse_first("its headers are larger than a frame's " + std::to_string(limit) + " bytes");
     return true;
   }
+  if (it.exchange.empty() && it.routing_key.starts_with(direct_reply_to) &&
+      channel_->session().major_version() < 4 && !names_a_process(it.routing_key)) {
+    refuse_first(core::quote(it.routing_key) + " is not an address that RabbitMQ gave a caller");
+    return true;
+  }
   if (Plan plan = prerequisites(it); !plan.empty()) {
     declare_for_first(std::move(plan));
     return false;
@@ -101,7 +116,7 @@ bool Publisher::send_first() {
       Sent{std::move(slot), std::move(it.exchange), std::move(it.routing_key),
            message.id.size() <= max_short_string ? message.id : "", std::move(it.properties),
            message.body.size(), std::hash<std::string_view>()(message.body), it.mandatory,
-           it.delay_levels > 0});
+           it.delay_levels > 0, !it.topic.empty() && it.delay_levels == 0});
   ++unanswered_;
   waiting_.pop_front();
   return true;
@@ -123,14 +138,16 @@ void Publisher::declare_for_first(Plan plan) {
   const Publication& first = waiting_.front().publication;
   const auto batch = waiting_.front().slot.batch;
   auto done = [this, batch, levels = first.delay_levels,
-               queue = first.delayed_for](const Findings& findings) {
+               exit = first.delayed_for](const Findings& findings) {
     declarer_.reset();
     if (!findings.fault) {
       known_.shared_plan_done = true;
       known_.delay_levels = std::max(known_.delay_levels, levels);
       std::erase_if(known_.delay_exits,
-                    [](const auto& exit) { return now() - exit.second > exit_trusted_for; });
-      if (levels > 0) known_.delay_exits[queue] = now();
+                    [](const auto& seen) { return now() - seen.second > exit_trusted_for; });
+      if (levels > 0) known_.delay_exits[exit] = now();
+    } else if (exit.topic && is_missing(*findings.fault, exit.name)) {
+      refuse_for_topic(batch.get(), exit.name);
     } else if (!waiting_.empty() && waiting_.front().slot.batch == batch) {
       refuse_first(findings.fault->text);
     }
@@ -142,6 +159,15 @@ void Publisher::declare_for_first(Plan plan) {
 void Publisher::refuse_first(const std::string& cause) {
   waiting_.front().slot.answer(PublishStatus::refused, cause);
   waiting_.pop_front();
+}
+
+/// Finding out for each in turn would keep other publishes waiting.
+void Publisher::refuse_for_topic(const Batch* batch, const std::string& topic) {
+  for (auto& [slot, publication] : waiting_) {
+    if (slot.batch.get() != batch || publication.topic != topic) continue;
+    slot.answer(PublishStatus::refused, no_group(topic));
+  }
+  std::erase_if(waiting_, [](const Waiting& waiting) { return !waiting.slot.batch; });
 }
 
 void Publisher::on_open() {
@@ -197,7 +223,9 @@ void Publisher::conclude(Sent& sent, bool accepted) {
 
   const bool direct = sent.exchange.empty();
   const std::string key = core::quote(sent.routing_key);
-  if (sent.returned) {
+  if (sent.returned && sent.to_topic) {
+    answer(sent, PublishStatus::refused, no_group(sent.exchange));
+  } else if (sent.returned) {
     if (sent.delayed) known_.delay_levels = 0;
     answer(sent, PublishStatus::refused,
            direct ? "the queue " + key + " does not exist: declare it first"
@@ -225,7 +253,12 @@ void Publisher::on_closed(const Fault& fault) {
   for (auto& [tag, sent] : sent_) {
     if (!sent.slot.batch) continue;
     const bool last = tag == known_.last_tag;
-    answer(sent, last ? status : PublishStatus::unknown, fault.text);
+    if (last && status == PublishStatus::refused && sent.to_topic && fault.code == AMQP_NOT_FOUND) {
+      refuse_for_topic(sent.slot.batch.get(), sent.exchange);
+      answer(sent, status, no_group(sent.exchange));
+    } else {
+      answer(sent, last ? status : PublishStatus::unknown, fault.text);
+    }
   }
   if (fault.permanent && !known_.confirming) {
     while (!waiting_.empty()) refuse_first(fault.text);

@@ -57,6 +57,7 @@ class Publisher final : private Channel::Listener {
     std::size_t body_hash = 0;
     bool mandatory = true;
     bool delayed = false;
+    bool to_topic = false;
     bool returned = false;
   };
   using Route = std::pair<std::string, std::string>;  ///< An exchange and a user id.
@@ -70,8 +71,8 @@ class Publisher final : private Channel::Listener {
     std::optional<Route> on_trial{};
     bool shared_plan_done = false;
     int delay_levels = 0;
-    /// When each queue was last seen to be bound to the delay levels.
-    std::map<std::string, Deadline> delay_exits{};
+    /// When each exit was last seen to be bound to the delay levels.
+    std::map<Exit, Deadline> delay_exits{};
   };
 
   void on_open() override;
@@ -85,6 +86,7 @@ class Publisher final : private Channel::Listener {
   [[nodiscard]] Plan prerequisites(const Publication& publication) const;
   void declare_for_first(Plan plan);
   void refuse_first(const std::string& cause);
+  void refuse_for_topic(const Batch* batch, const std::string& topic);
   void on_confirm(std::uint64_t tag, bool multiple, bool accepted);
   void conclude(Sent& sent, bool accepted);
   void answer(Sent& sent, PublishStatus status, std::string error = {});

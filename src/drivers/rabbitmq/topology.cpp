@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/queue_names.hpp"
 #include "core/text.hpp"
 #include "drivers/rabbitmq/delays.hpp"
 #include "drivers/rabbitmq/fields.hpp"
@@ -65,9 +66,6 @@ ConsumerOptions consumer_options(const QueueSpec& spec, const Options& options) 
   if (given == nullptr && spec.broker.has_value()) {
     throw ConfigError("a consumer on RabbitMQ takes only rabbitmq::ConsumerOptions as `broker`");
   }
-  if (!spec.group.empty()) {
-    throw ConfigError("RabbitMQ has no consumer groups: bind a queue for each to one exchange");
-  }
   if (spec.prefetch > std::numeric_limits<std::uint16_t>::max()) {
     throw ConfigError("RabbitMQ allows a prefetch of 65535 at most");
   }
@@ -101,8 +99,10 @@ bool limits_deliveries(const Arguments& arguments) {
 }
 
 std::string dead_letter_name(const QueueSpec& spec, const Options& options) {
-  if (!spec.dead_letters.queue.empty()) return spec.dead_letters.queue;
-  return options.dead_letter_name ? options.dead_letter_name(spec.queue) : spec.queue + ".dlq";
+  if (!spec.dead_letters.queue.empty() || !options.dead_letter_name) {
+    return core::dead_letter_name(spec);
+  }
+  return options.dead_letter_name(spec.topic ? spec.queue + '.' + spec.group : spec.queue);
 }
 
 std::string delay_queue_name(const std::string& queue, Duration delay, const Options& options) {
@@ -121,7 +121,31 @@ void check_queues_differ(const Layout& layout) {
   for (const auto& [delay, name] : layout.delay_queues) use(name);
 }
 
+/// Nobody else can declare it, so it is made even with `declare` off.
+Layout reply_layout(const QueueSpec& spec, const Options& options) {
+  check_name("the queue name", spec.queue);
+  return {.queue = spec.queue,
+          .plan = {{.need = Need::exact,
+                    .name = spec.queue,
+                    .arguments = plain_queue(QueueType::classic),
+                    .exclusive = true}},
+          .consumer = consumer_options(spec, options),
+          .takes_replies = true};
+}
+
 }  // namespace
+
+std::string group_queue(const std::string& topic, std::string_view group) {
+  std::string name = topic + '/';
+  for (const char letter : group) {
+    if (letter == '/' || letter == '%') {
+      name += letter == '/' ? "%2F" : "%25";
+    } else {
+      name += letter;
+    }
+  }
+  return name;
+}
 
 Plan shared_plan(const Options& options) {
   Plan plan;
@@ -132,30 +156,38 @@ Plan shared_plan(const Options& options) {
 }
 
 Layout layout_of(const QueueSpec& spec, const Options& options) {
-  Layout layout{.queue = spec.queue,
-                .plan = shared_plan(options),
-                .consumer = consumer_options(spec, options)};
+  core::check_names(spec);
+  if (core::is_reply_queue(spec.queue)) return reply_layout(spec, options);
+  const std::string queue = spec.topic ? group_queue(spec.queue, spec.group) : spec.queue;
+  Layout layout{
+      .queue = queue, .plan = shared_plan(options), .consumer = consumer_options(spec, options)};
   const Arguments arguments = work_queue(layout.consumer, options);
   layout.limits_deliveries = limits_deliveries(arguments);
 
   Planner planner(layout.plan, options);
   planner.add(layout.consumer.exchanges);
-  planner.add(Queue{spec.queue, arguments, layout.consumer.bindings});
+  std::vector<Binding> bindings = layout.consumer.bindings;
+  if (spec.topic) {
+    planner.add(std::vector<Exchange>{{spec.queue, "fanout"}});
+    // The key is for an exchange of type "topic" that has the name already.
+    bindings.push_back({spec.queue, "#"});
+  }
+  planner.add(Queue{queue, arguments, std::move(bindings)});
   if (spec.dead_letters.enabled) {
     layout.dead_letter_queue = dead_letter_name(spec, options);
     planner.add(Queue{layout.dead_letter_queue, plain_queue(*layout.consumer.queue_type)});
   }
   for (const Duration delay : spec.retry_delays) {
     if (delay <= Duration::zero() || layout.delay_queues.contains(delay)) continue;
-    Queue waiting{delay_queue_name(spec.queue, delay, options), delay_queue(delay, "")};
-    waiting.arguments["x-dead-letter-routing-key"] = spec.queue;
+    Queue waiting{delay_queue_name(queue, delay, options), delay_queue(delay, "")};
+    waiting.arguments["x-dead-letter-routing-key"] = queue;
     planner.add(waiting);
     layout.delay_queues[delay] = waiting.name;
   }
   check_queues_differ(layout);
 
   // A queue that was deleted and made again has lost this binding, while messages may be waiting.
-  if (options.declare) DelayLevels(options).add_exit(layout.plan, spec.queue, Need::optional);
+  if (options.declare) DelayLevels(options).add_exit(layout.plan, {queue}, Need::optional);
   return layout;
 }
 

@@ -29,6 +29,7 @@ struct Declaration {
   std::string exchange_type{};
   std::string source{};
   std::string routing_key{};
+  bool exclusive = false;  ///< A queue that is not durable, and ends with the connection.
 };
 
 using Plan = std::vector<Declaration>;
@@ -42,7 +43,11 @@ struct Layout {
   ConsumerOptions consumer{};
   /// The queue is declared with a delivery limit of the user's.
   bool limits_deliveries = false;
+  bool takes_replies = false;  ///< The queue lasts only as long as its subscription.
 };
+
+/// The queue of a topic's group. No two pairs of topic and group have the same.
+std::string group_queue(const std::string& topic, std::string_view group);
 
 /// The exchanges and queues that the options list.
 Plan shared_plan(const Options& options);

@@ -8,6 +8,8 @@ set(with_client ferry::rabbitmq PkgConfig::ferry_rabbitmq)
 add_library(ferry_rabbitmq_fixture STATIC fixture.cpp)
 ferry_configure_target(ferry_rabbitmq_fixture)
 target_include_directories(ferry_rabbitmq_fixture PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(ferry_rabbitmq_fixture PRIVATE
+                           PIKA_CLIENT="${CMAKE_CURRENT_SOURCE_DIR}/client.py")
 target_link_libraries(ferry_rabbitmq_fixture PUBLIC ${with_client} ferry_rig
                                              PRIVATE GTest::gmock spdlog::spdlog)
 
@@ -19,8 +21,9 @@ ferry_add_test(rabbitmq_links SANITIZE BROKERS rabbitmq
 ferry_add_test(rabbitmq BROKERS rabbitmq rabbitmq4 TIMEOUT 900
   SOURCES foreign_test.cpp login_test.cpp publishing_test.cpp queues_test.cpp
   LIBRARIES ferry_rabbitmq_fixture)
-target_compile_definitions(test_rabbitmq PRIVATE
-                           PIKA_CLIENT="${CMAKE_CURRENT_SOURCE_DIR}/client.py")
+
+ferry_add_test(rabbitmq_routes BROKERS rabbitmq rabbitmq4 TIMEOUT 900
+  SOURCES passes_test.cpp routes_test.cpp LIBRARIES ferry_rabbitmq_fixture)
 
 ferry_add_test(rabbitmq_conformance BROKERS rabbitmq rabbitmq4 TIMEOUT 900
   SOURCES conformance_test.cpp LIBRARIES ferry::conformance ${with_client})

@@ -50,12 +50,42 @@ def read(channel, queue):
         print(f"{name}: {value!r}")
 
 
+def call(channel, queue, replies):
+    """Sends a request, and prints the reply's correlation id and body."""
+
+    def on_reply(_channel, _method, properties, body):
+        print(properties.correlation_id, body.decode())
+        channel.stop_consuming()
+
+    channel.basic_consume(replies, on_reply, auto_ack=True)
+    properties = pika.BasicProperties(reply_to=replies, correlation_id="call-1")
+    channel.basic_publish("", queue, b"ping", properties, mandatory=True)
+    channel.start_consuming()
+
+
+def call_with_own_queue(channel, queue):
+    call(channel, queue, channel.queue_declare("", exclusive=True).method.queue)
+
+
+def call_with_direct_reply(channel, queue):
+    call(channel, queue, "amq.rabbitmq.reply-to")
+
+
+COMMANDS = {
+    "send": send,
+    "send-with-cc": send_with_cc,
+    "read": read,
+    "call-with-own-queue": call_with_own_queue,
+    "call-with-direct-reply": call_with_direct_reply,
+}
+
+
 def main():
     command, url, queue = sys.argv[1:]
     with pika.BlockingConnection(pika.URLParameters(url)) as connection:
         channel = connection.channel()
         channel.confirm_delivery()
-        {"send": send, "send-with-cc": send_with_cc, "read": read}[command](channel, queue)
+        COMMANDS[command](channel, queue)
 
 
 if __name__ == "__main__":

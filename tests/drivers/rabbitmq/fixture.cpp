@@ -4,6 +4,8 @@
 
 #include <ferry/dead_letter_queue.hpp>
 
+#include "rig/process.hpp"
+
 namespace ferry::rabbitmq {
 
 using LogSink = spdlog::sinks::ringbuffer_sink_mt;
@@ -65,6 +67,32 @@ std::string RabbitTest::log() const {
     text += line;
   }
   return text;
+}
+
+std::string RabbitTest::pika(const std::string& command, const std::string& name) const {
+  const auto finished = rig::run({rig::python(), PIKA_CLIENT, command, box.broker.url(), name},
+                                 {.env = {{"PYTHONUTF8", "1"}}});
+  EXPECT_EQ(finished.status, 0) << finished.err;
+  return finished.out;
+}
+
+std::shared_ptr<Driver> RabbitTest::bare_driver() const {
+  auto made = driver(options);
+  made->connect({}, patiently());
+  return made;
+}
+
+std::unique_ptr<Undo> RabbitTest::time_out_consumers(Duration timeout) const {
+  const auto set = [](Duration limit, Duration tick) {
+    const auto setting = [](const std::string& name, Duration value) {
+      return "application:set_env(rabbit, " + name + ", " + std::to_string(value.count()) + ')';
+    };
+    return std::vector<std::string>{"eval", setting("consumer_timeout", limit) + ", " +
+                                                setting("channel_tick_interval", tick) + '.'};
+  };
+  auto undo = std::make_unique<Undo>(box.broker, set(30min, 1min));
+  box.broker.ctl(set(timeout, 100ms));
+  return undo;
 }
 
 Worker::Worker(const RabbitTest& test, Handler handler)

@@ -26,6 +26,12 @@ using testing::Not;
 using testing::ThrowsMessage;
 using testing::UnorderedElementsAre;
 
+class Undo;
+
+inline Deadline patiently() {
+  return Deadline::clock::now() + rig::patience;
+}
+
 /// A queue of its own on the broker that the parameter names. A test changes the settings before it
 /// first connects.
 class RabbitTest : public testing::TestWithParam<std::string> {
@@ -46,6 +52,12 @@ class RabbitTest : public testing::TestWithParam<std::string> {
   std::vector<DeadLetter> await_dead_letters(std::size_t count);
   void await_ready(const std::string& name, std::uint32_t count) const;
   [[nodiscard]] std::string log() const;
+  /// Runs a command of client.py, and returns what it printed.
+  std::string pika(const std::string& command, const std::string& name) const;
+  /// A connected driver, for what an app does not ask of one.
+  [[nodiscard]] std::shared_ptr<Driver> bare_driver() const;
+  /// Shortens the broker's `consumer_timeout` for as long as the result lives.
+  [[nodiscard]] std::unique_ptr<Undo> time_out_consumers(Duration timeout) const;
 
   Sandbox box{GetParam()};
   const std::string queue = new_queue();

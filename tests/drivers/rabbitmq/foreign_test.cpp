@@ -19,15 +19,7 @@ struct Visit {
 };
 BOOST_DESCRIBE_STRUCT(Visit, (), (city))
 
-class Foreign : public RabbitTest {
- protected:
-  std::string pika(const std::string& command, const std::string& name) const {
-    const auto finished = rig::run({rig::python(), PIKA_CLIENT, command, box.broker.url(), name},
-                                   {.env = {{"PYTHONUTF8", "1"}}});
-    EXPECT_EQ(finished.status, 0) << finished.err;
-    return finished.out;
-  }
-};
+class Foreign : public RabbitTest {};
 INSTANTIATE_TEST_SUITE_P(On, Foreign, both_versions(), broker_name);
 
 TEST_P(Foreign, TypedHeadersAreReadableAndKeepTheirTypesThroughRetryDeadLetterAndRedrive) {

@@ -154,9 +154,26 @@ TEST_P(Links, MissedHeartbeatsEndASilentLink) {
   const Worker worker{*this};
   box.proxy.stall();
   EXPECT_TRUE(eventually([&] { return log().find("no heartbeat for 2s") != std::string::npos; }));
+  worker.await_state(ConsumerState::connecting);
   box.proxy.heal();
   box.raw().publish(queue, "after");
   worker.await_seen(1);
+}
+
+TEST_P(Links, AConsumerThatIsNotAnsweredIsDownAndStartsAgain) {
+  options.heartbeat = 0s;
+  options.reply_timeout = 2s;
+  const Worker worker{*this};
+  publish("before");
+  worker.await_seen(1);
+  box.proxy.stall();
+  worker.consumer().pause();
+  worker.consumer().resume();
+  worker.await_state(ConsumerState::connecting);
+  EXPECT_THAT(log(), HasSubstr("did not answer its consumer within 2s"));
+  box.proxy.heal();
+  box.raw().publish(queue, "after");
+  EXPECT_TRUE(eventually([&] { return worker.seen().back().body == "after"; }));
 }
 
 TEST_P(Links, ADrainEndsThoughTheBrokerIsSilent) {

@@ -154,7 +154,7 @@ TEST_P(Publishing, ADelayedMessageForNoQueueIsRefusedOrParked) {
   EXPECT_THAT([&] { link.publish(delayed); }, ThrowsMessage<PublishRefused>(HasSubstr("no queue")));
 
   // What the lowest level sends on for a queue that has been deleted meanwhile.
-  const std::string key = DelayLevels::routing_key(1ms, "gone");
+  const std::string key = DelayLevels::routing_key(1ms, {"gone"});
   link.publish(outgoing("orphan", {.exchange = options.delay_prefix + ".0", .routing_key = key}));
   await_ready(parked, 1);
 }

@@ -281,15 +281,7 @@ TEST_P(Queues, AConsumerThatOnlyVerifiesIsUnhealthyUntilItsQueueIsBack) {
 }
 
 TEST_P(Queues, TheConsumerTimeoutSparesABackoffAndIsNamedWhenAHandlerOutlastsIt) {
-  const auto set = [](const std::string& timeout, const std::string& tick) {
-    return std::vector<std::string>{"eval", "application:set_env(rabbit, consumer_timeout, " +
-                                                timeout +
-                                                "), application:set_env(rabbit, "
-                                                "channel_tick_interval, " +
-                                                tick + ")."};
-  };
-  const Undo undo{box.broker, set("1800000", "60000")};
-  box.broker.ctl(set("2000", "100"));
+  const auto undo = time_out_consumers(2s);
   options.consumer_timeout = 2s;
   consumer.retry = Retry{.delay = 2500ms, .backoff = Backoff::fixed};
   const auto timed_out = [&] { return log().find("timed out") != std::string::npos; };

@@ -40,7 +40,13 @@ class Sandbox {
     Options options = parse_url(proxy.url());
     options.connect_timeout = std::chrono::seconds(30);
     options.max_reconnect_delay = Duration(500);
-    options.dead_letter_name = [this](const std::string& queue) { return own(queue + ".dlq"); };
+    options.dead_letter_name = [this](const std::string& queue) {
+      // It may be TOPIC.GROUP, whose queue no other function is asked about.
+      if (const auto dot = queue.rfind('.'); dot != std::string::npos) {
+        own(std::string(queue).replace(dot, 1, "/"));
+      }
+      return own(queue + ".dlq");
+    };
     options.delay_queue_name = [this](const std::string& queue, Duration delay) {
       return own(queue + ".delay." + std::to_string(delay.count()));
     };

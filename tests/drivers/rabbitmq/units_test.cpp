@@ -68,7 +68,7 @@ TEST(RabbitLayout, RefusesWhatTheBrokerCannotHonour) {
   const auto layout = [](const QueueSpec& spec, const Options& options = {}) {
     return [=] { layout_of(spec, options); };
   };
-  EXPECT_THAT(layout({.queue = "q", .group = "g"}), refuses("no consumer groups"));
+  EXPECT_THAT(layout({.queue = "q", .group = "g"}), refuses("only a topic has groups"));
   EXPECT_THAT(layout({.queue = "q", .prefetch = 70'000}), refuses("65535"));
   EXPECT_THAT(layout({.queue = "q\r\n"}), refuses("one line"));
   EXPECT_THAT(layout({.queue = std::string(253, 'q')}), refuses("255 bytes"));
@@ -85,13 +85,21 @@ TEST(RabbitLayout, NamesQueuesAfterTheirOwner) {
   EXPECT_EQ(layout.delay_queues.at(30s), "orders.delay.30000");
 }
 
+TEST(RabbitLayout, GivesEachGroupOfEachTopicAQueueOfItsOwn) {
+  const Layout layout = layout_of({.queue = "orders", .group = "eu.audit", .topic = true}, {});
+  EXPECT_EQ(layout.queue, "orders/eu.audit");
+  EXPECT_EQ(layout.dead_letter_queue, "orders.eu.audit.dlq");
+  EXPECT_NE(group_queue("a/b", "c"), group_queue("a", "b/c"));
+  EXPECT_NE(group_queue("a", "b%2Fc"), group_queue("a", "b/c"));
+}
+
 TEST(RabbitDelays, ADelayEntersAtItsHighestBitAndIsSpeltInBinary) {
   const DelayLevels levels{{}};
   EXPECT_EQ(levels.entrance(1ms), "ferry.delays.0");
   EXPECT_EQ(levels.entrance(1024ms), "ferry.delays.10");
   EXPECT_EQ(levels.entrance(DelayLevels::longest), "ferry.delays.31");
   // Stored messages depend on the last word: the first half of the name's SHA-256.
-  EXPECT_THAT(DelayLevels::routing_key(5ms, "abc"),
+  EXPECT_THAT(DelayLevels::routing_key(5ms, {"abc"}),
               testing::EndsWith(".0.0.1.0.1.ba7816bf8f01cfea414140de5dae2223"));
 }
 
