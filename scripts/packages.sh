@@ -18,7 +18,7 @@ declare -A client_packages=(
 )
 
 test_packages=(
-  libgtest-dev libgmock-dev librapidcheck-dev libprotobuf-dev protobuf-compiler clang-19
+  libgtest-dev libgmock-dev librapidcheck-dev libprotobuf-dev protobuf-compiler clang-19 prometheus
   python3-cryptography
 )
 
