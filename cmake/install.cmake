@@ -17,6 +17,8 @@ function(ferry_call_to_find dependency out)
     set(call "find_dependency(Boost 1.81)")
   elseif(dependency MATCHES "^Boost::(.+)")
     set(call "find_dependency(Boost 1.81 COMPONENTS ${CMAKE_MATCH_1})")
+  elseif(dependency MATCHES "^opentelemetry-cpp::(.+)")
+    set(call "find_dependency(opentelemetry-cpp CONFIG COMPONENTS ${CMAKE_MATCH_1})")
   elseif(dependency MATCHES "^(.+)::")
     set(call "find_dependency(${CMAKE_MATCH_1})")
   endif()
@@ -48,9 +50,9 @@ foreach(library IN LISTS libraries)
   ferry_install_library(${library})
 endforeach()
 
-# The conformance suite needs GoogleTest, so it is loaded only on request.
+# These need GoogleTest and OpenTelemetry, so they are loaded only on request.
 set(default_components ${libraries})
-list(REMOVE_ITEM default_components conformance)
+list(REMOVE_ITEM default_components conformance otel)
 
 configure_file(cmake/ferryConfig.cmake.in ${generated_dir}/ferryConfig.cmake @ONLY)
 write_basic_package_version_file(${generated_dir}/ferryConfigVersion.cmake

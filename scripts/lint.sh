@@ -5,6 +5,7 @@ for path; do paths+=("$(realpath -e -- "$path")") || exit; done
 
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
+source scripts/opentelemetry.sh
 source scripts/packages.sh
 
 requirements=scripts/lint-requirements.txt
@@ -43,7 +44,7 @@ if ((${#cpp[@]})); then
   install_for_tests
   apt_install clang-19 clang-format-19 clang-tidy-19 clang-tools-19 python3
   check clang-format-19 --dry-run --Werror "${cpp[@]}"
-  configure debug
+  configure_debug
   # Some tests include headers that the build generates.
   ninja -C build/debug -t targets all | sed -n 's/\(\.pb\.h\): .*/\1/p' |
     xargs --no-run-if-empty ninja -C build/debug

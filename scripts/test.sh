@@ -2,10 +2,11 @@
 # Runs every test against real brokers, then the marked ones again under the sanitizers.
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
+source scripts/opentelemetry.sh
 source scripts/packages.sh
 
 install_for_tests
-configure debug
+configure_debug
 cmake --build --preset debug
 
 mapfile -t brokers < <(ctest --preset debug --print-labels | sed -n '/^  sanitize$/d; s/^  //p')

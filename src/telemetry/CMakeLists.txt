@@ -16,3 +16,5 @@ elseif(FERRY_BUILD_CLI)
 else()
   message(STATUS "Leaving out ferry::metrics, which needs prometheus-cpp-core")
 endif()
+
+add_subdirectory(otel)

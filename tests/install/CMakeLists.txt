@@ -5,4 +5,7 @@ if(EXISTS ${PROJECT_SOURCE_DIR}/README.md)
     CXX_COMPILER="${CMAKE_CXX_COMPILER}"
     SOURCE_DIR="${PROJECT_SOURCE_DIR}"
     BINARY_DIR="${PROJECT_BINARY_DIR}")
+  if(TARGET ferry::otel)
+    target_compile_definitions(test_install PRIVATE OPENTELEMETRY_DIR="${opentelemetry-cpp_DIR}")
+  endif()
 endif()

@@ -69,6 +69,23 @@ TEST_F(InstalledPackage, LoadsOnlyTheComponentsAskedFor) {
     endif())")));
 }
 
+#ifdef OPENTELEMETRY_DIR
+TEST_F(InstalledPackage, GivesMetricsTracesAndTheAlertRules) {
+  project.write("main.cpp", R"(
+    #include <ferry/metrics.hpp>
+    #include <ferry/otel.hpp>
+    int main() { return ferry::Metrics().hooks(ferry::otel::hooks()).around_publish.empty(); })");
+  ASSERT_TRUE(succeeded(configure("set(opentelemetry-cpp_DIR \"" OPENTELEMETRY_DIR "\")"
+                                  R"(
+    find_package(ferry REQUIRED COMPONENTS metrics otel)
+    add_executable(service main.cpp)
+    target_link_libraries(service PRIVATE ferry::metrics ferry::otel))")));
+  ASSERT_TRUE(succeeded(cmake({"--build", project.file("build")})));
+  EXPECT_TRUE(succeeded(rig::run({project.file("build/service")})));
+  EXPECT_THAT(project.read("prefix/share/ferry/alerts.yml"), HasSubstr("FerryConsumerDown"));
+}
+#endif
+
 TEST_F(InstalledPackage, NamesAComponentThatItLacks) {
   const auto configured = configure("find_package(ferry REQUIRED COMPONENTS pigeon)");
   EXPECT_NE(configured.status, 0);

@@ -8,3 +8,5 @@ if(TARGET ferry::metrics)
       LIBRARIES ferry::metrics ferry::ferry)
   endif()
 endif()
+
+add_subdirectory(otel)
