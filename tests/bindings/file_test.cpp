@@ -4,6 +4,7 @@
 
 #include <ferry/bindings_file.hpp>
 
+#include "engine/fixture.hpp"
 #include "rig/scratch.hpp"
 
 namespace ferry::test {
@@ -139,6 +140,35 @@ TEST(BindingsFile, MistakesAreListedTogetherByLineUpToALimit) {
   std::string many;
   for (int line = 0; line < 25; ++line) many += std::to_string(line) + " = 1\n";
   EXPECT_TRUE(refusal_of(many).ends_with("destinations\nand 5 more"));
+}
+
+using BoundByFile = EngineTest;
+
+TEST_F(BoundByFile, AConsumerRunsAsTheFileSays) {
+  options.bindings = parse_bindings(R"([consumers.q]
+queue = "prod.q"
+retry = { attempts = 2, delay = "7s" }
+dead_letters = "parked")");
+  start({}, fail);
+  harness.send("prod.q", {.id = "a"});
+  harness.idle();
+  EXPECT_EQ(trace.lines(), (Lines{"a#1", "a#2"}));
+  EXPECT_EQ(harness.settlements().at(0).delay, 7s);
+  EXPECT_EQ(harness.pending("parked").size(), 1);
+}
+
+TEST_F(BoundByFile, WhatOnlyTheAppCanFindWrongNamesItsLineToo) {
+  for (const auto* toml : {"\n[consumers.qq]", "\n[consumers.q]\nconcurrency = 8\nprefetch = 2"}) {
+    options.bindings = parse_bindings(toml, "f.toml");
+    App bound(harness.broker(), options);
+    bound.consume({.queue = "q", .handlers = {{.run = ack}}});
+    try {
+      bound.start();
+      ADD_FAILURE() << toml;
+    } catch (const ConfigError& error) {
+      EXPECT_NE(std::string(error.what()).find("f.toml:2"), std::string::npos) << error.what();
+    }
+  }
 }
 
 }  // namespace
