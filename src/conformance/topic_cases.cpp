@@ -75,7 +75,7 @@ void retries_dead_letters_and_redrives_stay_in_their_group(Trial& trial) {
   Service charges{billing, [](const Message& message) {
                     return message.type() == "mended" ? Outcome::ack() : Outcome::retry();
                   }};
-  EXPECT_EQ(charges.status().dead_letter_queue, trial.queue + ".billing.dlq");
+  EXPECT_TRUE(charges.status().dead_letter_queue.ends_with(".billing.dlq"));
   billing.publish(message("failed"));
 
   const DeadLetter letter = billing.await_dead_letters(1).front();

@@ -36,6 +36,8 @@ struct Options {
   std::optional<std::chrono::seconds> visibility_timeout{};
   bool extend_visibility = true;  ///< Renews the lease for as long as a message is held.
   bool unwrap_sns = false;        ///< Hands over the message inside an SNS notification.
+  /// The lease on a dead letter that a tool looks at, and so how long it hides if the tool dies.
+  std::chrono::seconds scan_visibility{30};
   /// The FIFO group of messages that have no key. If empty, each has a group to itself.
   std::string default_group = "default";
 

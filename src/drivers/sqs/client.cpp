@@ -58,7 +58,9 @@ Reply failure(const Call& call, const ServiceError& error, bool server_fault) {
 
 Reply interpret(const Call& call, HttpResponse response) {
   if (response.status == 200) {
-    if (trim(response.body).starts_with('{')) return {.body = std::move(response.body)};
+    if (trim(response.body).starts_with('{')) {
+      return {.body = std::move(response.body), .date = response.date};
+    }
     return {.trouble = Trouble::refused,
             .error = subject(call) + " was answered by a server that is not SQS",
             .maybe_applied = true};

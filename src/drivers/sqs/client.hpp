@@ -30,7 +30,8 @@ struct Reply {
   std::string body{};
   std::string code{};  ///< SQS's name for the error.
   std::string error{};
-  bool maybe_applied = false;  ///< It failed, and yet SQS may have acted on it.
+  bool maybe_applied = false;       ///< It failed, and yet SQS may have acted on it.
+  std::optional<Timestamp> date{};  ///< See `HttpResponse`.
 
   [[nodiscard]] bool ok() const { return trouble == Trouble::none; }
   [[nodiscard]] bool worth_repeating() const {

@@ -44,6 +44,7 @@ class Consumer : public std::enable_shared_from_this<Consumer> {
     Deadline lease_ends{};
     bool lost = false;
     bool extending = false;
+    bool stray_renewal = false;  ///< One went unanswered, and may still be on its way to SQS.
     std::optional<Step> final_step{};
   };
   using HeldPtr = std::shared_ptr<Held>;
@@ -60,6 +61,8 @@ class Consumer : public std::enable_shared_from_this<Consumer> {
   void on_received(const ReceivePlanner::Receive& receive, Reply reply);
   HeldPtr accept(Arrival arrival, Deadline now);
   void deliver();
+  [[nodiscard]] bool has_room_to_fetch() const { return fetching_ && held_ < plan_.window; }
+  void check_link();
   void set_link(Link link, const std::string& cause);
   void finish_closing();
 
@@ -68,6 +71,7 @@ class Consumer : public std::enable_shared_from_this<Consumer> {
   void start_final(const HeldPtr& held);
   void answer(const HeldPtr& held, const Step& step, StepStatus status, std::string error = {});
   void on_extended(const HeldPtr& held, Deadline lease_ends, const Reply& reply);
+  void keep_postponed(const HeldPtr& held, Deadline until, Deadline strays_expire);
   void watch_leases();
   void lose(Held& held);
   void give_back(const Held& held);
@@ -84,7 +88,9 @@ class Consumer : public std::enable_shared_from_this<Consumer> {
   ReceivePlanner planner_;
   Alarm alarm_;
   Alarm lease_alarm_;
+  Alarm link_alarm_;
   bool fetching_ = false;
+  std::optional<Deadline> throttled_since_;
   std::optional<Link> link_;
 
   /// Each receive's messages, until no step that may have brought them is unreported.

@@ -6,9 +6,10 @@
 #include <ferry/error.hpp>
 
 #include "core/environment.hpp"
+#include "core/queue_names.hpp"
 #include "core/text.hpp"
-#include "drivers/sqs/browse.hpp"
 #include "drivers/sqs/consumer.hpp"
+#include "drivers/sqs/cursor.hpp"
 #include "drivers/sqs/service_limits.hpp"
 #include "drivers/sqs/settings.hpp"
 
@@ -151,7 +152,7 @@ class SqsDriver final : public Driver {
     }
     loop_->stop();
     if (!service_) return;
-    service_->batchers.abandon();  // A browse may still be waiting for one of these.
+    service_->batchers.abandon();  // A cursor may still be waiting for one of these.
     service_->client.credentials().stop(deadline);
   }
 
@@ -168,8 +169,9 @@ class SqsDriver final : public Driver {
     return inspect(service().client, spec.queue, deadline).counts;
   }
 
-  bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
-    return browse_queue(service(), queue, timeout, visit);
+  std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout) override {
+    service();  // Throws unless the two are there to share.
+    return scan_queue(loop_, service_, queue, timeout);
   }
 
  private:
@@ -180,7 +182,7 @@ class SqsDriver final : public Driver {
       const Environment environment = core::setting_from_environment;
       const auto options = complete(options_, environment);
       if (!loop_) loop_ = std::make_shared<Loop>();
-      service_ = std::make_unique<Service>(
+      service_ = std::make_shared<Service>(
           *loop_, options, find_credential_source(options, environment, loop_), context);
     }
     return *service_;
@@ -194,6 +196,9 @@ class SqsDriver final : public Driver {
   }
 
   [[nodiscard]] Entry prepare(const Outgoing& outgoing, Deadline deadline) const {
+    if (core::is_for_groups(outgoing)) {
+      throw ConfigError("SQS has no topics or groups: publish to a queue for each group");
+    }
     MessageFormat::Destination destination{.fifo = is_fifo_queue(outgoing.queue, options_)};
     if (outgoing.broker.has_value()) {
       const auto* own = std::any_cast<PublishOptions>(&outgoing.broker);
@@ -239,7 +244,7 @@ class SqsDriver final : public Driver {
 
   mutable std::mutex mutex_;
   std::shared_ptr<Loop> loop_;
-  std::unique_ptr<Service> service_;
+  std::shared_ptr<Service> service_;
   bool closed_ = false;
 
   // On the loop.

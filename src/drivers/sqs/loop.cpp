@@ -60,11 +60,20 @@ struct Loop::Transfer {
   void finish(CURLcode code) {
     if (code == CURLE_OK) {
       curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &response.status);
+      response.date = date();
     } else if (response.error.empty()) {
       response.error = error[0] != '\0' ? error.data() : curl_easy_strerror(code);
     }
     response.untrusted = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
     respond(std::move(response));
+  }
+
+  [[nodiscard]] std::optional<Timestamp> date() const {
+    curl_header* header = nullptr;
+    if (curl_easy_header(easy, "Date", 0, CURLH_HEADER, -1, &header) != CURLHE_OK) return {};
+    const auto time = curl_getdate(header->value, nullptr);
+    if (time < 0) return {};
+    return Timestamp(std::chrono::seconds(time));
   }
 
   template <typename Value>

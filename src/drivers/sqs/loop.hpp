@@ -37,8 +37,9 @@ struct HttpResponse {
   long status = 0;  ///< Zero if no whole answer came, and `error` says why.
   std::string body{};
   std::string error{};
-  bool connected = false;  ///< The server may have seen the request.
-  bool untrusted = false;  ///< The server's certificate could not be verified.
+  std::optional<Timestamp> date{};  ///< By the server's clock, rounded down to a second.
+  bool connected = false;           ///< The server may have seen the request.
+  bool untrusted = false;           ///< The server's certificate could not be verified.
 };
 
 /// The driver's one I/O thread, which runs HTTP requests, timers and posted tasks. Everything that

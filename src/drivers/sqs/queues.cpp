@@ -42,8 +42,9 @@ ConsumerOptions own_options(const QueueSpec& spec) {
 
 void check_spec(const QueueSpec& spec, bool fifo) {
   const auto queue = core::quote(spec.queue);
-  if (!spec.group.empty()) {
-    throw ConfigError("SQS has no consumer groups: remove the group from " + queue);
+  if (spec.topic || !spec.group.empty()) {
+    throw ConfigError("SQS has no consumer groups or topics: consume " + queue +
+                      " as a queue, with no group");
   }
   if (spec.ordering != Ordering::none && !fifo) {
     throw ConfigError("the standard SQS queue " + queue +
@@ -68,6 +69,14 @@ std::size_t receive_batch_within(const RedrivePolicy& redrive, const QueueSpec& 
                                max_batch_entries);
 }
 
+/// Our own clock is finer than the date of an answer, so it serves unless that shows it wrong.
+Timestamp time_of(const Reply& reply, Deadline asked_at) {
+  const auto ours = std::chrono::ceil<Duration>(std::chrono::system_clock::now());
+  if (!reply.date) return ours;
+  const auto latest = *reply.date + 1s + std::chrono::ceil<Duration>(Loop::now() - asked_at);
+  return ours >= *reply.date && ours <= latest ? ours : latest;
+}
+
 void create_if_missing(Client& client, const std::string& queue, StringMap attributes,
                        Deadline deadline) {
   if (!client.url_of(queue)) check_queue_name(queue);
@@ -88,6 +97,7 @@ void create_if_missing(Client& client, const std::string& queue, StringMap attri
 
 QueueFacts inspect(Client& client, const std::string& queue, Deadline deadline) {
   if (!client.url_of(queue)) check_queue_name(queue);
+  const auto asked_at = Loop::now();
   const auto reply =
       client.ask({"GetQueueAttributes", queue, R"("AttributeNames":["All"])"}, deadline);
   reply.check();
@@ -99,7 +109,8 @@ QueueFacts inspect(Client& client, const std::string& queue, Deadline deadline) 
           std::chrono::seconds(number("MessageRetentionPeriod").value_or(max_retention.count())),
       .counts = {.ready = number("ApproximateNumberOfMessages"),
                  .in_flight = number("ApproximateNumberOfMessagesNotVisible"),
-                 .delayed = number("ApproximateNumberOfMessagesDelayed")}};
+                 .delayed = number("ApproximateNumberOfMessagesDelayed")},
+      .time = time_of(reply, asked_at)};
   if (auto policy = read_object(attributes["RedrivePolicy"]); policy && !policy->empty()) {
     const auto arn = (*policy)["deadLetterTargetArn"];
     facts.redrive = {arn.substr(arn.rfind(':') + 1),

@@ -25,6 +25,7 @@ struct QueueFacts {
   std::chrono::seconds retention{};
   std::optional<RedrivePolicy> redrive{};
   QueueCounts counts{};
+  Timestamp time{};  ///< When they were told, by SQS's clock.
 };
 
 /// How one consumer uses its queue.

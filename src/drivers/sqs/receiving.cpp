@@ -27,10 +27,12 @@ Consumer::Consumer(Service& service, ConsumerPlan plan, Receiver& receiver)
       receiver_(&receiver),
       planner_(plan_.window, plan_.receive_batch, service.client.options().wait_time),
       alarm_(service.client.loop()),
-      lease_alarm_(service.client.loop()) {}
+      lease_alarm_(service.client.loop()),
+      link_alarm_(service.client.loop()) {}
 
 void Consumer::start() {
   set_link(Link::up, {});
+  check_link();
 }
 
 void Consumer::set_fetching(bool fetching) {
@@ -46,6 +48,7 @@ void Consumer::close(Deadline deadline, std::function<void()> closed) {
   // Leaves time to give back what the last receive brings, and to close the driver.
   await_receives_until_ = deadline - (deadline - Loop::now()) / 10;
   lease_alarm_.cancel();
+  link_alarm_.cancel();
   for (const auto& [_, held] : delivered_) {
     if (!held->final_step && !held->lost) {
       kin_of_open_steps_.insert(held->kin);
@@ -90,13 +93,16 @@ void Consumer::on_received(const ReceivePlanner::Receive& receive, Reply reply) 
   if (!arrivals) {
     planner_.failed(receive, now, core::random_fraction());
     if (reply.ok()) reply.error = "the answer to SQS ReceiveMessage is malformed";
-    if (reply.trouble == Trouble::throttled) {
+    const bool throttled = reply.trouble == Trouble::throttled;
+    if (throttled && !throttled_since_) throttled_since_ = now;
+    if (throttled && now < *throttled_since_ + service_.client.options().request_timeout) {
       service_.logger.warn("SQS is throttling receives", {{"error", reply.error}});
     } else {
       set_link(Link::down, reply.error);
     }
     return;
   }
+  throttled_since_.reset();
   planner_.answered(receive, arrivals->size(), now);
   set_link(Link::up, {});
   std::vector<HeldPtr> batch;
@@ -161,6 +167,20 @@ void Consumer::deliver() {
     receiver_->recall([&](Token token) { return lost.contains(token.id); });
   }
   if (!deliveries.empty()) receiver_->deliver(deliveries);
+}
+
+/// Receives show how the link is. While the consumer is full or paused there are none, so it asks.
+void Consumer::check_link() {
+  const auto self = shared_from_this();
+  link_alarm_.ring_by(Loop::now() + service_.client.options().wait_time, [self] {
+    self->check_link();
+    if (self->has_room_to_fetch()) return;
+    const Call ask{"GetQueueAttributes", self->plan_.queue, R"("AttributeNames":["QueueArn"])"};
+    self->service_.client.call(ask, Loop::now() + forever, [self](const Reply& reply) {
+      if (self->has_room_to_fetch() || reply.trouble == Trouble::throttled) return;
+      self->set_link(reply.ok() ? Link::up : Link::down, reply.error);
+    });
+  });
 }
 
 void Consumer::set_link(Link link, const std::string& cause) {

@@ -19,6 +19,8 @@ inline constexpr std::chrono::seconds max_visibility = std::chrono::hours(12);
 /// Our clock starts later than SQS's, which refuses a timeout that goes past its limit.
 inline constexpr std::chrono::seconds max_hold = max_visibility - std::chrono::minutes(1);
 inline constexpr std::chrono::seconds max_retention = std::chrono::days(14);
+/// SQS refuses a request that was signed longer ago.
+inline constexpr std::chrono::seconds max_request_age = std::chrono::minutes(15);
 
 inline constexpr std::string_view fifo_suffix = ".fifo";
 

@@ -64,6 +64,7 @@ Options parse_url(std::string_view url) {
   update(options.wait_time, take_seconds(given, "wait_time"));
   update(options.visibility_timeout, take_seconds(given, "visibility_timeout"));
   update(options.extend_visibility, given.take_flag("extend_visibility"));
+  update(options.scan_visibility, take_seconds(given, "scan_visibility"));
   update(options.unwrap_sns, given.take_flag("unwrap_sns"));
   update(options.default_group, given.take_text("default_group"));
   update(options.in_process_delay, given.take_duration("in_process_delay"));
@@ -83,6 +84,9 @@ void check(const Options& options) {
     throw ConfigError("SQS's wait_time must be from 1s to 20s");
   }
   if (options.visibility_timeout) check_visibility_timeout(*options.visibility_timeout);
+  if (options.scan_visibility < 2s || options.scan_visibility > 1h) {
+    throw ConfigError("SQS's scan_visibility must be from 2s to 1h");
+  }
   if (options.request_timeout <= 0s || options.request_timeout > 10min) {
     throw ConfigError("SQS's request_timeout must be above zero and at most 10min");
   }

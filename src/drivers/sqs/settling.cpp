@@ -93,9 +93,27 @@ void Consumer::start_final(const HeldPtr& held) {
   }
   const bool release = step.action == Action::release;
   if (release && plan_.fifo) uncounted_.add(held->message_id);
-  entry.fields = visibility_entry(held->receipt,
-                                  visibility_for(*held, release ? release_delay() : step.delay));
+  const auto hidden_for = visibility_for(*held, release ? release_delay() : step.delay);
+  entry.fields = visibility_entry(held->receipt, hidden_for);
   service_.batchers.visibility(plan_.queue).add(std::move(entry));
+  if (!release && held->stray_renewal) {
+    keep_postponed(held, Loop::now() + hidden_for, Loop::now() + max_request_age);
+  }
+}
+
+/// A renewal that lands after a postponement cuts that to one lease. Saying it again twice in each
+/// lease mends this before the message shows.
+void Consumer::keep_postponed(const HeldPtr& held, Deadline until, Deadline strays_expire) {
+  const Duration interval = Duration(plan_.lease) / 2;
+  const auto due = Loop::now() + interval;
+  if (due + interval >= until) return;
+  service_.client.loop().call_at(due, [self = shared_from_this(), held, until, strays_expire] {
+    if (self->receiver_ == nullptr) return;
+    const auto left = std::chrono::ceil<Duration>(until - Loop::now());
+    self->chore(self->service_.batchers.visibility(self->plan_.queue),
+                visibility_entry(held->receipt, visibility_for(*held, left)));
+    if (Loop::now() < strays_expire) self->keep_postponed(held, until, strays_expire);
+  });
 }
 
 void Consumer::answer(const HeldPtr& held, const Step& step, StepStatus status, std::string error) {
@@ -138,6 +156,7 @@ void Consumer::extend(Token token) {
 
 void Consumer::on_extended(const HeldPtr& held, Deadline lease_ends, const Reply& reply) {
   held->extending = false;
+  held->stray_renewal = held->stray_renewal || reply.maybe_applied;
   if (held->final_step) {
     start_final(held);
   } else if (reply.ok()) {

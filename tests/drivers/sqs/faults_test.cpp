@@ -131,6 +131,32 @@ TEST_F(SqsFaults, PollingOutlastsSilenceAndServerErrorsAndHealthShowsTheGap) {
   EXPECT_EQ(service.status().state, ConsumerState::running);
 }
 
+TEST_F(SqsFaults, ThrottlingThatLastsShowsInHealth) {
+  const Front front(options, receives, [](const Json&, int) { return error(400, "Throttling"); });
+  options.request_timeout = 2s;
+  auto trial = new_trial();
+  const Service service{trial};
+  await("the cause",
+        [&] { return service.status().cause.find("Throttling") != std::string::npos; });
+  EXPECT_FALSE(service.status().healthy());
+  EXPECT_GT(front.seen().size(), 2U);
+}
+
+TEST_F(SqsFaults, AConsumerThatIsNotReceivingStillNoticesAnOutageAndItsEnd) {
+  std::atomic<bool> broken = false;
+  const Front front(options, "GetQueueAttributes", [&](const Json& request, int /*earlier*/) {
+    return broken ? error(503, "ServiceUnavailable") : sqs.try_call("GetQueueAttributes", request);
+  });
+  options.wait_time = 1s;
+  auto trial = new_trial();
+  const Probe probe{trial, false};
+  await("the link", [&] { return probe.up(); });
+  broken = true;
+  await("the outage", [&] { return !probe.up(); });
+  broken = false;
+  await("its end", [&] { return probe.up(); });
+}
+
 TEST_F(SqsFaults, OnlyTheFailedEntriesOfASendAreRepeatedOrReported) {
   const Front front(options, sends, fail_two(sends, "InvalidMessageContents"));
   auto trial = new_trial();
@@ -202,6 +228,51 @@ TEST_F(SqsFaults, ARenewalNeverLandsAfterASettlement) {
   probe.subscription().extend({&delivery.token, 1});
   probe.close();
   EXPECT_THAT(applied.entries(), ElementsAre(30, 600));
+}
+
+TEST_F(SqsFaults, AnUnansweredRenewalThatLandsLateDoesNotEndAPostponement) {
+  const Front front(options, visibility, [&](const Json& request, int earlier) -> Answer {
+    return earlier == 0 ? error(504, "GatewayTimeout") : sqs.try_call(visibility, request);
+  });
+  options.visibility_timeout = 4s;
+  auto trial = new_trial(".fifo");
+  trial.publish(message("put-off"));
+  Probe probe{trial};
+  const auto delivery = probe.next();
+  probe.subscription().extend({&delivery.token, 1});
+  await("the renewal", [&] { return !front.seen().empty(); });
+  ASSERT_EQ(probe.settle(delivery, Action::postpone, 10min), StepStatus::done);
+
+  ASSERT_EQ(sqs.try_call(visibility, front.seen().front()).status, 200);
+  EXPECT_FALSE(conformance::holds_within(6s, [&] { return probe.unread() > 0; }));
+  EXPECT_GT(front.seen().back()["Entries"][0]["VisibilityTimeout"], 500);
+}
+
+TEST_F(SqsFaults, APassTellsLatecomersByTheClockOfSqs) {
+  const Front front(options, "GetQueueAttributes", [&](const Json& request, int /*earlier*/) {
+    auto response = sqs.try_call("GetQueueAttributes", request);
+    response.headers = "Date: Mon, 01 Jan 2001 00:00:00 GMT\r\n";
+    return response;
+  });
+  auto trial = new_trial();
+  trial.publish(message("sent-after-that"));
+  EXPECT_TRUE(trial.connect_driver()->scan(trial.queue, patience)->next(10).empty());
+  EXPECT_EQ(trial.connection().count(trial.queue).ready, 1U);
+}
+
+TEST_F(SqsFaults, APassWhoseRenewalsFailShowsNothingTwiceAndARefusedRemovalThrows) {
+  const Front front(options, visibility, [](const Json&, int) { return error(403, "Denied"); });
+  options.scan_visibility = 2s;
+  auto trial = new_trial();
+  trial.publish(messages("m", 3));
+  const auto looker = trial.connect_driver();
+  const auto cursor = looker->scan(trial.queue, patience);
+  ASSERT_EQ(cursor->next(2).size(), 2U);
+  trial.await_ready(3);
+  ASSERT_EQ(cursor->next(10).size(), 1U);
+
+  sqs.call("DeleteQueue", trial.queue);
+  EXPECT_THROW(cursor->remove(std::vector<std::size_t>{0}), BrokerError);
 }
 
 TEST_F(SqsFaults, ThrottledSendsBackOffAndThenGoThrough) {

@@ -84,7 +84,8 @@ void HttpServer::serve(const rig::Socket& client) {
     const auto response = handler_(*request);
     if (!response) continue;
     client.send(
-        with_body("HTTP/1.1 " + std::to_string(response->status) + " \r\n", response->body));
+        with_body("HTTP/1.1 " + std::to_string(response->status) + " \r\n" + response->headers,
+                  response->body));
   }
 }
 

@@ -28,6 +28,7 @@ struct Request {
 struct Response {
   int status = 200;
   std::string body{};
+  std::string headers{};  ///< Whole lines.
 };
 
 class HttpServer {

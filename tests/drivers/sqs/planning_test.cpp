@@ -24,12 +24,13 @@ TEST(SqsUrl, GivesEveryOption) {
       local +
       "&profile=work&tls_ca=ca.pem&wait_time=5&visibility_timeout=2min&extend_visibility=false"
       "&unwrap_sns=true&default_group=all&in_process_delay=0&request_timeout=1500ms"
-      "&queue.orders=http://127.0.0.1:9324/1/live.fifo");
+      "&scan_visibility=5s&queue.orders=http://127.0.0.1:9324/1/live.fifo");
   EXPECT_EQ(std::tie(options.region, options.endpoint, options.profile, options.ca_file),
             std::tuple("eu-west-1", "http://127.0.0.1:9324", "work", "ca.pem"));
   EXPECT_EQ(std::tie(options.wait_time, options.in_process_delay, options.request_timeout),
             std::tuple(5s, 0s, 1500ms));
   EXPECT_EQ(options.visibility_timeout, 2min);
+  EXPECT_EQ(options.scan_visibility, 5s);
   EXPECT_EQ(std::tie(options.extend_visibility, options.unwrap_sns, options.default_group),
             std::tuple(false, true, "all"));
   EXPECT_TRUE(driver(options)->capabilities("orders").blocks_keys);
@@ -46,6 +47,7 @@ TEST(SqsUrl, AMistakeIsNamedAndNoKeyIsShown) {
       {local + "&wait_time=21", "from 1s to 20s"},
       {local + "&visibility_timeout=13h", "from 1s to 12h"},
       {local + "&visibility_timeout=1500ms", "whole seconds"},
+      {local + "&scan_visibility=1s", "from 2s to 1h"},
       {local + "&default_group=a%20b", "no spaces"},
       {local + "&queue.orders=orders", "\"orders\" must be a URL"},
       {local + "&wait=5", "wait_time"},

@@ -90,6 +90,49 @@ TEST_F(SqsQueues, BrowsingIsRefusedWhereItWouldMoveMessages) {
   EXPECT_THROW(trial.connect_driver()->browse(trial.queue, patience, {}), ConfigError);
 }
 
+TEST_F(SqsQueues, ASlowPassKeepsWhatItHoldsUntilItsDriverIsGone) {
+  options.scan_visibility = 4s;
+  auto trial = new_trial();
+  trial.publish(messages("m", 12));
+  const auto slow = trial.connect_driver();
+  const auto cursor = slow->scan(trial.queue, patience);
+  ASSERT_EQ(cursor->next(100).size(), 12U);
+  EXPECT_FALSE(conformance::holds_within(5s, [&] {
+    conformance::watch_for_a_moment();
+    return trial.connection().count(trial.queue).ready > 0U;
+  }));
+  EXPECT_FALSE(trial.connect_driver()->browse(trial.queue, patience, {}));
+
+  slow->close(now());  // As a kill would, it stops the renewals and gives nothing back.
+  trial.await_ready(12);
+}
+
+TEST_F(SqsQueues, APassThatKeepsTheFirstOfAFifoGroupSaysThatItIsPartial) {
+  auto trial = new_trial(".fifo");
+  auto sent = messages("m", 12);
+  for (auto& envelope : sent) envelope.key = "one";
+  trial.publish(sent);
+  int shown = 0;
+  EXPECT_FALSE(trial.connect_driver()->browse(trial.queue, patience,
+                                              [&](const Envelope&) { return ++shown > 0; }));
+  EXPECT_EQ(shown, 10);
+  EXPECT_EQ(trial.connection().count(trial.queue).ready, 12U);
+}
+
+TEST_F(SqsQueues, APassEndsThoughItsQueueKeepsFilling) {
+  auto trial = new_trial();
+  trial.publish(message("old"));
+  const auto looker = trial.connect_driver();
+  const auto cursor = looker->scan(trial.queue, patience);
+  conformance::watch_for_a_moment();
+  trial.publish(messages("new", 80));
+  EXPECT_EQ(conformance::ids_of(cursor->next(100)), Ids{"old"});
+  EXPECT_TRUE(cursor->next(100).empty());
+  EXPECT_GT(trial.connection().count(trial.queue).ready, 0U) << "it read the queue to its end";
+  EXPECT_TRUE(cursor->close());
+  EXPECT_EQ(trial.connection().count(trial.queue).ready, 81U);
+}
+
 TEST_F(SqsQueues, AMessageOverTheQueuesOwnSizeLimitDoesNotFailItsBatch) {
   auto trial = new_trial();
   sqs.create(trial.queue, {{"MaximumMessageSize", "1024"}});
