@@ -8,6 +8,7 @@
 #   broker_ready      succeed once it serves clients
 #   broker_env        print its variables
 #   broker_ctl        run its administration tool
+#   broker_remove     delete what it keeps outside $dir
 # shellcheck source=scripts/common.sh
 source "$(dirname "$0")/common.sh"
 
@@ -18,7 +19,7 @@ scratch=$root/build/brokers
 tls=$scratch/tls
 requirements=$root/scripts/brokers/requirements.txt
 venv=$(cache_for python "$requirements")
-all_brokers=(rabbitmq rabbitmq4 kafka sqs redis nats)
+all_brokers=(rabbitmq rabbitmq4 kafka sqs redis nats postgres)
 
 # What a broker's file may call.
 
@@ -27,6 +28,7 @@ logged() { (($(grep -c "$1" "$dir/log") >= ${2:-1})); }
 print_export() { printf 'export %s=%q\n' "$1" "$2"; }
 
 broker_available() { true; }
+broker_remove() { true; }
 broker_ctl() { die "$name has no administration tool here"; }
 
 # Ports and certificates.
@@ -128,6 +130,7 @@ do_await() {
 }
 
 do_down() {
+  broker_remove
   end_with KILL
   rm -rf "$dir"
 }
