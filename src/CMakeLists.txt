@@ -8,7 +8,7 @@ find_package(Threads REQUIRED)
 ferry_add_library(core
   core/base64.cpp core/duration.cpp core/file.cpp
   core/driver.cpp core/environment.cpp core/errors.cpp core/headers.cpp core/log.cpp core/random.cpp
-  core/real_clock.cpp core/text.cpp core/wire.cpp)
+  core/header_bytes.cpp core/real_clock.cpp core/text.cpp core/wire.cpp)
 target_link_libraries(ferry_core
   PUBLIC Boost::headers nlohmann_json::nlohmann_json Threads::Threads
   PRIVATE fmt::fmt spdlog::spdlog)
