@@ -38,7 +38,7 @@ struct Options {
   std::string group_prefix = "ferry";
   Start start = Start::earliest;
 
-  /// Whether a consumer creates the topics that it lacks, or fails to start. `declare` always does.
+  /// Whether a consumer or a redrive creates the topics that it lacks. `declare` always does.
   bool create_topics = true;
   std::optional<int> partitions{};  ///< Of a new topic. Else the broker's default.
   std::optional<int> replicas{};    ///< Of a new topic. Else the broker's default.
@@ -53,6 +53,8 @@ struct Options {
   Duration commit_interval{100};
   /// How long a rebalance waits for the running handlers of a partition that it takes away.
   Duration revoke_timeout = std::chrono::seconds(20);
+  /// A consumer is down once a partition's leader has not answered for this long.
+  Duration silence_timeout = std::chrono::seconds(10);
 
   Properties properties{};  ///< For the producer and every consumer.
 };

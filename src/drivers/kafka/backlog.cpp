@@ -4,24 +4,10 @@
 #include <vector>
 
 #include "core/text.hpp"
-#include "drivers/kafka/record.hpp"
 #include "drivers/kafka/topics.hpp"
 
 namespace ferry::kafka {
 namespace {
-
-/// A partition's records, and how far the group has got with them.
-struct Backlog {
-  std::int32_t partition = 0;
-  OffsetRange stored{};
-  std::optional<Commit> commit{};
-
-  /// A commit outside what is stored is void, and reading begins at the oldest record.
-  [[nodiscard]] std::int64_t begin() const {
-    return commit && commit->offset <= stored.end ? std::max(commit->offset, stored.begin)
-                                                  : stored.begin;
-  }
-};
 
 /// Asks about every partition. `request` fills in the list, whose offsets start as `offset`.
 template <class Request>
@@ -39,7 +25,10 @@ PartitionList query(const std::string& topic, int partitions, std::int64_t offse
   return list;
 }
 
-std::vector<Backlog> backlogs(const Client& client, const std::string& topic, Deadline deadline) {
+}  // namespace
+
+std::vector<Backlog> backlogs_of(const Client& client, const std::string& topic,
+                                 Deadline deadline) {
   const auto count = partition_count(client, topic, deadline);
   if (!count) throw ConfigError("the Kafka topic " + core::quote(topic) + " does not exist");
 
@@ -63,40 +52,8 @@ std::vector<Backlog> backlogs(const Client& client, const std::string& topic, De
   return found;
 }
 
-/// Returns false if `visit` has seen enough.
-bool browse_partition(const Client& client, const std::string& topic, const Backlog& backlog,
-                      const core::WireNames& names, Duration timeout,
-                      const Driver::Visitor& visit) {
-  const auto action = "read the topic " + core::quote(topic);
-  const Queue queue = client.records_of(topic, backlog.partition);
-  const auto list = new_partition_list();
-  add_partition(list, topic, backlog.partition, backlog.begin());
-  const auto assigned = rd_kafka_assign(client.get(), list.get());
-  if (assigned != RD_KAFKA_RESP_ERR_NO_ERROR) fail(action, assigned);
-
-  OffsetTracker tracker(backlog.commit);
-  while (true) {
-    const Record record(rd_kafka_consume_queue(queue.get(), milliseconds_until(now() + timeout)));
-    if (!record) fail(action, RD_KAFKA_RESP_ERR__TIMED_OUT);
-    if (record->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) return true;
-    if (record->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
-      fail(action, record->err, rd_kafka_message_errstr(record.get()));
-    }
-    if (record->offset >= backlog.stored.end) return true;
-    if (tracker.read(record->offset)) {
-      tracker.finish(record->offset);
-      Envelope message;
-      read_record(*record, names, message);
-      if (!visit(message)) return false;
-    }
-    if (record->offset + 1 == backlog.stored.end) return true;
-  }
-}
-
-}  // namespace
-
 void start_at_end(const Client& client, const std::string& topic, Deadline deadline) {
-  const auto partitions = backlogs(client, topic, deadline);
+  const auto partitions = backlogs_of(client, topic, deadline);
   if (std::ranges::any_of(partitions,
                           [](const Backlog& each) { return each.commit.has_value(); })) {
     return;
@@ -116,31 +73,9 @@ void start_at_end(const Client& client, const std::string& topic, Deadline deadl
     return in_use ? RD_KAFKA_RESP_ERR_NO_ERROR : outcome;
   });
   if (error != RD_KAFKA_RESP_ERR_NO_ERROR) fail("start at the end of " + core::quote(topic), error);
-  if (const auto now_set = backlogs(client, topic, deadline); !now_set.front().commit) {
+  if (const auto now_set = backlogs_of(client, topic, deadline); !now_set.front().commit) {
     throw ConfigError("cannot start at the end of " + core::quote(topic) +
                       " while its group is reading other topics: give it a group of its own");
-  }
-}
-
-std::uint64_t count_unfinished(const Client& client, const std::string& topic, Deadline deadline) {
-  std::int64_t count = 0;
-  for (const auto& backlog : backlogs(client, topic, deadline)) {
-    const auto within = [&](std::int64_t offset) {
-      return std::min(std::max(offset, backlog.begin()), backlog.stored.end);
-    };
-    count += backlog.stored.end - within(backlog.begin());
-    for (const auto& [begin, end] : finished_beyond(backlog.commit.value_or(Commit()))) {
-      count -= within(end) - within(begin);
-    }
-  }
-  return count;
-}
-
-void browse_unfinished(const Client& client, const std::string& topic, const core::WireNames& names,
-                       Duration timeout, const Driver::Visitor& visit) {
-  for (const auto& backlog : backlogs(client, topic, now() + timeout)) {
-    if (backlog.begin() >= backlog.stored.end) continue;
-    if (!browse_partition(client, topic, backlog, names, timeout, visit)) return;
   }
 }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "core/wire.hpp"
 #include "drivers/kafka/client.hpp"
 
 // What a group has left to read. Each function takes a consumer that has not joined its group,
@@ -11,15 +13,24 @@
 
 namespace ferry::kafka {
 
+/// A partition's records, and how far the group has got with them.
+struct Backlog {
+  std::int32_t partition = 0;
+  OffsetRange stored{};
+  std::optional<Commit> commit{};
+
+  /// A commit outside what is stored is void, and reading begins at the oldest record.
+  [[nodiscard]] std::int64_t begin() const {
+    return commit && commit->offset <= stored.end ? std::max(commit->offset, stored.begin)
+                                                  : stored.begin;
+  }
+};
+
+/// One for each partition, in order.
+std::vector<Backlog> backlogs_of(const Client& client, const std::string& topic, Deadline deadline);
+
 /// If the client's group has never read `topic`, commits its end. A start that each member worked
 /// out for itself would skip what was published before the first commit.
 void start_at_end(const Client& client, const std::string& topic, Deadline deadline);
-
-/// How many offsets of `topic` the client's group has not finished.
-std::uint64_t count_unfinished(const Client& client, const std::string& topic, Deadline deadline);
-
-/// Shows `visit` those records, one partition after another, as far as they went at the start.
-void browse_unfinished(const Client& client, const std::string& topic, const core::WireNames& names,
-                       Duration timeout, const Driver::Visitor& visit);
 
 }  // namespace ferry::kafka

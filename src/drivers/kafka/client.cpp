@@ -148,6 +148,7 @@ struct Client::State {
   explicit State(const Logger& logger) : log(logger) {}
 
   LogRelay log;
+  std::mutex in_use;  ///< Held by a request in the background.
   Handle<rd_kafka_t, destroy_client> handle;
 };
 
@@ -175,10 +176,14 @@ Client::Client(rd_kafka_type_t type, const Properties& properties, const Logger&
 
 Client::~Client() {
   events_.reset();
+  const auto destroy = [state = state_] {
+    const std::scoped_lock lock(state->in_use);
+    state->handle.reset();
+  };
   try {
-    Errand([state = state_] { state->handle.reset(); }).wait_until(deadline_);
+    Errand{destroy}.wait_until(deadline_);
   } catch (const std::exception&) {
-    state_->handle.reset();  // There is no thread to be had.
+    destroy();  // There is no thread to be had.
   }
   state_->log.silence();
 }
@@ -201,6 +206,25 @@ Queue Client::records_of(const std::string& topic, std::int32_t partition) const
   if (!queue) throw BrokerError("cannot read a partition of " + core::quote(topic));
   rd_kafka_queue_forward(queue.get(), nullptr);
   return queue;
+}
+
+void Client::seek(const std::string& topic, std::int32_t partition, std::int64_t offset) const {
+  const auto list = new_partition_list();
+  add_partition(list, topic, partition, offset);
+  const ErrorHandle ignored(rd_kafka_seek_partitions(get(), list.get(), 0));
+}
+
+std::future<rd_kafka_resp_err_t> Client::in_background(
+    std::function<rd_kafka_resp_err_t(rd_kafka_t*)> request) const {
+  std::promise<rd_kafka_resp_err_t> answer;
+  auto future = answer.get_future();
+  const Errand errand(
+      [state = state_, request = std::move(request), answer = std::move(answer)]() mutable {
+        const std::scoped_lock lock(state->in_use);
+        answer.set_value(state->handle ? request(state->handle.get()) : RD_KAFKA_RESP_ERR__DESTROY);
+        request = nullptr;  // What it owns may refer to the client.
+      });
+  return future;
 }
 
 }  // namespace ferry::kafka

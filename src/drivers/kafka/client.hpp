@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <memory>
 #include <optional>
 #include <span>
@@ -98,6 +99,11 @@ class Client {
   [[nodiscard]] Topic topic(const std::string& name) const;
   /// Gives a partition's records a queue apart from the events. Call it before assigning.
   [[nodiscard]] Queue records_of(const std::string& topic, std::int32_t partition) const;
+  /// Drops what was fetched of an assigned partition, and fetches from `offset`. It does not block.
+  void seek(const std::string& topic, std::int32_t partition, std::int64_t offset) const;
+  /// Makes a blocking request on a thread of its own. The request must own all that it uses.
+  [[nodiscard]] std::future<rd_kafka_resp_err_t> in_background(
+      std::function<rd_kafka_resp_err_t(rd_kafka_t*)> request) const;
 
  private:
   struct State;

@@ -4,7 +4,9 @@
 #include <ferry/drivers/kafka.hpp>
 
 #include "drivers/kafka/backlog.hpp"
+#include "drivers/kafka/inspect.hpp"
 #include "drivers/kafka/producer.hpp"
+#include "drivers/kafka/record.hpp"
 #include "drivers/kafka/settings.hpp"
 #include "drivers/kafka/subscription.hpp"
 #include "drivers/kafka/topics.hpp"
@@ -26,7 +28,8 @@ class KafkaDriver final : public Driver {
             .default_ordering = Ordering::partition,
             .in_process_delay = options_.in_process_delay,
             .max_retry_delay = options_.max_retry_delay,
-            .max_publish_delay = Duration::zero()};
+            .max_publish_delay = Duration::zero(),
+            .topics = true};
   }
 
   void connect(const DriverContext& context, Deadline deadline) override {
@@ -58,6 +61,9 @@ class KafkaDriver final : public Driver {
   }
 
   void publish(std::vector<Outgoing> messages, Deadline deadline, PublishCallback done) override {
+    for (Outgoing& each : messages) {
+      if (each.group) each.queue = topic_of_group(each);
+    }
     if (const auto link = connected()) {
       link->producer->publish(messages, deadline, std::move(done));
       return;
@@ -76,7 +82,10 @@ class KafkaDriver final : public Driver {
 
   void declare(const QueueSpec& spec, Deadline deadline) override {
     const auto route = route_for(spec, options_);
-    prepare(*consumer(route.main, route, deadline), route, IfMissing::create, deadline);
+    const auto client = consumer(route.main, route, deadline);
+    prepare(*client, route, IfMissing::create, deadline);
+    if (route.dead_letter_topic.empty()) return;
+    prepare_removals(*client, route.dead_letter_topic, options_, IfMissing::create, deadline);
   }
 
   std::string dead_letter_queue(const QueueSpec& spec, Deadline /*deadline*/) override {
@@ -84,24 +93,28 @@ class KafkaDriver final : public Driver {
   }
 
   QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
-    const auto route =
-        route_for({.queue = spec.queue, .dead_letters = DeadLetters::off()}, options_);
+    QueueSpec counted = spec;
+    counted.dead_letters = DeadLetters::off();
+    const auto route = route_for(counted, options_);
     const auto client = consumer(route.main, route, deadline);
-    QueueCounts counts{.ready = count_unfinished(*client, spec.queue, deadline), .delayed = 0};
+    QueueCounts counts{.ready = count_waiting(*client, spec.queue, deadline), .delayed = 0};
     if (partition_count(*client, route.retry.topic, deadline)) {
-      counts.delayed =
-          count_unfinished(*consumer(route.retry, route, deadline), route.retry.topic, deadline);
+      count_retries(*consumer(route.retry, route, deadline), route.retry.topic,
+                    core::WireNames(require_connected()->context.header_prefix),
+                    options_.retry_lookahead, deadline, counts);
     }
     return counts;
   }
 
-  bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
+  std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout) override {
+    const auto link = require_connected();
     const auto route = route_for({.queue = queue, .dead_letters = DeadLetters::off()}, options_);
-    const core::WireNames names(require_connected()->context.header_prefix);
-    const auto client = consumer(route.main, route, now() + timeout);
-    browse_unfinished(*client, queue, names, timeout, visit);
-    client->destroy_by(now() + timeout);
-    return true;
+    return begin_pass({.options = options_,
+                       .names = core::WireNames(link->context.header_prefix),
+                       .producer = link->producer,
+                       .client = consumer(route.main, route, now() + timeout),
+                       .topic = queue,
+                       .timeout = timeout});
   }
 
  private:
@@ -123,6 +136,15 @@ class KafkaDriver final : public Driver {
   std::shared_ptr<const Connected> require_connected() {
     if (auto link = connected()) return link;
     throw BrokerError(std::string(closed_text));
+  }
+
+  /// A topic that only the group of `outgoing` reads.
+  [[nodiscard]] std::string topic_of_group(const Outgoing& outgoing) const {
+    const auto* way = std::any_cast<WayBack>(&outgoing.message.native);
+    if (way != nullptr && way->topic == outgoing.queue && way->group == outgoing.group) {
+      return way->retry_topic;
+    }
+    return retry_topic_for(outgoing.queue, outgoing.group.value_or(""), options_);
   }
 
   /// A client in the stream's group, which it has not joined.

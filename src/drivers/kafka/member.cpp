@@ -50,6 +50,7 @@ Member::Member(std::unique_ptr<Client> client, const std::string& topic, bool ho
     : client_(std::move(client)),
       context_(std::move(context)),
       source_{*client_, topic, holds_retries, context_.options, context_.names, context_.logger},
+      pulse_(*client_, topic, context_.options.silence_timeout),
       session_timeout_(session_timeout_of(*client_)) {
   context_.mailbox.watch(client_->events());
   const auto topics = new_partition_list();
@@ -71,6 +72,7 @@ Deadline Member::serve() {
     return now() + 5ms;
   }
   if (unreachable_) probe();
+  take_pulse();
   hold_while_commits_stall();
 
   auto wake = now() + tick;
@@ -89,6 +91,7 @@ Link Member::link() const {
 
 const std::string& Member::cause() const {
   if (!assigned_ || unreachable_ || failed_) return cause_;
+  if (!pulse_.trouble().empty()) return pulse_.trouble();
   for (const auto& partition : partitions_) {
     if (!partition->fault().empty()) return partition->fault();
   }
@@ -147,6 +150,16 @@ void Member::probe() {
   rd_kafka_metadata(client_->get(), 0, topic.get(), &answer, milliseconds_until(now() + 500ms));
   unreachable_ = !Metadata(answer);
   next_request_ = now() + 500ms;
+}
+
+void Member::take_pulse() {
+  if (!pulse_.is_due()) return;
+  std::vector<std::int32_t> ids;
+  ids.reserve(partitions_.size());
+  for (const auto& partition : partitions_) ids.push_back(partition->id());
+  // A member with no partitions must still show that the brokers or the topic have gone.
+  if (ids.empty()) ids.push_back(0);
+  pulse_.ask(ids);
 }
 
 // Rebalances.

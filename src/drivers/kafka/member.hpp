@@ -11,6 +11,7 @@
 
 #include "drivers/kafka/mailbox.hpp"
 #include "drivers/kafka/partition.hpp"
+#include "drivers/kafka/pulse.hpp"
 
 namespace ferry::kafka {
 
@@ -75,6 +76,7 @@ class Member {
   void answer(const Rebalance& rebalance);
   void restart_rewound();
   void probe();
+  void take_pulse();
   void go_on_leaving();
   [[nodiscard]] bool all_committed() const;
   void commit();
@@ -86,6 +88,7 @@ class Member {
   Source source_;
   std::vector<std::unique_ptr<Partition>> partitions_;
   std::deque<Rebalance> rebalances_;
+  Pulse pulse_;
 
   std::vector<Committing> committing_;
   Deadline last_commit_{};

@@ -1,8 +1,7 @@
 #include "drivers/kafka/offsets.hpp"
 
 #include <algorithm>
-#include <limits>
-#include <string_view>
+#include <iterator>
 #include <utility>
 
 #include "core/wire.hpp"
@@ -42,6 +41,40 @@ std::vector<OffsetRange> parse_runs(std::string_view runs, std::int64_t offset) 
   return ranges;
 }
 
+}  // namespace
+
+void OffsetSet::add(OffsetRange range) {
+  if (range.begin >= range.end) return;
+  auto next = ends_.upper_bound(range.begin);
+  if (next != ends_.begin() && std::prev(next)->second >= range.begin) --next;
+  for (; next != ends_.end() && next->first <= range.end; next = ends_.erase(next)) {
+    range = {std::min(range.begin, next->first), std::max(range.end, next->second)};
+  }
+  ends_.emplace_hint(next, range.begin, range.end);
+}
+
+std::int64_t OffsetSet::first_absent_from(std::int64_t offset) const {
+  const auto after = ends_.upper_bound(offset);
+  return after == ends_.begin() ? offset : std::max(offset, std::prev(after)->second);
+}
+
+std::uint64_t OffsetSet::count_absent(OffsetRange within) const {
+  if (within.begin >= within.end) return 0;
+  const auto clamp = [&](std::int64_t offset) {
+    return std::clamp(offset, within.begin, within.end);
+  };
+  auto count = within.end - within.begin;
+  for (const auto& [begin, end] : ends_) count -= clamp(end) - clamp(begin);
+  return count;
+}
+
+std::vector<OffsetRange> OffsetSet::ranges() const {
+  std::vector<OffsetRange> all;
+  all.reserve(ends_.size());
+  for (const auto& [begin, end] : ends_) all.push_back({begin, end});
+  return all;
+}
+
 std::string format_metadata(std::int64_t offset, const std::vector<OffsetRange>& ranges,
                             std::size_t max_bytes) {
   auto text = std::string(format_tag) + " at=" + std::to_string(offset) + " done=";
@@ -56,22 +89,19 @@ std::string format_metadata(std::int64_t offset, const std::vector<OffsetRange>&
   return text.size() == head_size ? std::string() : text;
 }
 
-}  // namespace
+std::string_view field_of(std::string_view metadata, std::string_view name) {
+  if (take_until(metadata, ' ') != format_tag) return {};
+  while (!metadata.empty()) {
+    auto field = take_until(metadata, ' ');
+    if (take_until(field, '=') == name) return field;
+  }
+  return {};
+}
 
 std::vector<OffsetRange> finished_beyond(const Commit& commit) {
-  std::string_view fields = commit.metadata;
-  if (take_until(fields, ' ') != format_tag) return {};
-  std::optional<std::int64_t> written_at;
-  std::string_view runs;
-  while (!fields.empty()) {
-    auto value = take_until(fields, ' ');
-    const auto name = take_until(value, '=');
-    if (name == "at") written_at = core::parse_integer(value);
-    if (name == "done") runs = value;
-  }
   // A tool that moves a group's offset may keep the metadata, which then describes other records.
-  if (written_at != commit.offset) return {};
-  return parse_runs(runs, commit.offset);
+  if (core::parse_integer(field_of(commit.metadata, "at")) != commit.offset) return {};
+  return parse_runs(field_of(commit.metadata, "done"), commit.offset);
 }
 
 OffsetTracker::OffsetTracker(const std::optional<Commit>& commit) {

@@ -3,8 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <limits>
+#include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace ferry::kafka {
@@ -25,12 +28,32 @@ struct OffsetRange {
   bool operator==(const OffsetRange&) const = default;
 };
 
+/// Offsets, kept as ranges.
+class OffsetSet {
+ public:
+  void add(OffsetRange range);
+  [[nodiscard]] bool contains(std::int64_t offset) const {
+    return first_absent_from(offset) != offset;
+  }
+  [[nodiscard]] std::int64_t first_absent_from(std::int64_t offset) const;
+  [[nodiscard]] std::uint64_t count_absent(OffsetRange within) const;
+  [[nodiscard]] std::vector<OffsetRange> ranges() const;
+
+ private:
+  std::map<std::int64_t, std::int64_t> ends_;  ///< By beginning. No two ranges touch.
+};
+
 /// The finished offsets beyond a commit, in order. None if Ferry did not write this metadata for
 /// this offset.
 ///
 /// The format is `ferry1 at=100 done=2+3,1+40`: from offset 100, two records are unfinished and
 /// three finished, then one unfinished and forty finished. Readers pass over any other field.
 std::vector<OffsetRange> finished_beyond(const Commit& commit);
+/// Writes that format, with as many of `ranges` as fit. Empty if none do.
+std::string format_metadata(std::int64_t offset, const std::vector<OffsetRange>& ranges,
+                            std::size_t max_bytes = std::numeric_limits<std::size_t>::max());
+/// Empty if `metadata` is not in that format, or has no such field.
+std::string_view field_of(std::string_view metadata, std::string_view name);
 
 /// Knows which of a partition's records are finished, though they finish in any order.
 ///

@@ -5,7 +5,6 @@
 
 #include "core/text.hpp"
 #include "drivers/kafka/record.hpp"
-#include "drivers/kafka/settings.hpp"
 
 namespace ferry::kafka {
 namespace {
@@ -85,25 +84,22 @@ void Partition::release(std::int64_t offset) {
 }
 
 void Partition::refetch() {
-  const auto next = offsets_.next();
-  if (!next) return;
-  const auto list = new_partition_list();
-  add_partition(list, source_.topic, id_, *next);
-  const ErrorHandle ignored(rd_kafka_seek_partitions(source_.client.get(), list.get(), 0));
+  if (const auto next = offsets_.next()) source_.client.seek(source_.topic, id_, *next);
 }
 
 std::optional<Partition::Entry> Partition::read() {
-  while (!drained_ && fault_.empty() && !rewound_to_) {
+  while (!drained_ && !halted_ && !rewound_to_) {
     const Record record(rd_kafka_consume_queue(queue_.get(), 0));
     if (!record) {
-      note_drained();
+      drained_ = true;
+      if (gauge_.note_drained(rd_kafka_version())) refetch();
     } else if (record->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
       note_error(*record);
     } else if (offsets_.next() > record->offset) {
       rewound_to_ = record->offset;
     } else {
-      ++records_since_drained_;
-      bytes_since_drained_ += record->len;
+      fault_.clear();
+      gauge_.note_read(record->len);
       if (!offsets_.read(record->offset)) continue;
       Entry entry{.offset = record->offset, .message = std::make_shared<Envelope>()};
       read_record(*record, source_.names, *entry.message);
@@ -118,23 +114,17 @@ void Partition::note_error(const rd_kafka_message_t& error) {
   if (error.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
     // This carries the commit past a closing transaction marker.
     offsets_.pass_to(error.offset);
+    fault_.clear();
     return;
   }
   const auto cause = printable(rd_kafka_message_errstr(&error));
-  if (skips_records(error.err)) {
-    fault_ = "cannot read partition " + std::to_string(id_) + " of " + core::quote(source_.topic) +
-             " at offset " + std::to_string(error.offset) + ": " + cause;
-  }
+  halted_ = skips_records(error.err);
+  // After a seek the end of the partition is announced again, which shows that fetches work.
+  if (!halted_ && fault_.empty()) refetch();
+  fault_ = "cannot read partition " + std::to_string(id_) + " of " + core::quote(source_.topic) +
+           " at offset " + std::to_string(error.offset) + ": " + cause;
   source_.logger.warn("a Kafka fetch failed",
                       {{"topic", source_.topic}, {"partition", id_}, {"cause", cause}});
-}
-
-void Partition::note_drained() {
-  drained_ = true;
-  const bool was_full = std::exchange(records_since_drained_, 0) >= buffered_records;
-  const bool was_heavy = std::exchange(bytes_since_drained_, 0) >= buffered_bytes;
-  // An old librdkafka that found the queue full sleeps for a second, unless a seek wakes it.
-  if ((was_full || was_heavy) && rd_kafka_version() < prompt_refetch_version) refetch();
 }
 
 bool Partition::can_look_ahead() const {

@@ -12,6 +12,7 @@
 #include "core/wire.hpp"
 #include "drivers/kafka/client.hpp"
 #include "drivers/kafka/offsets.hpp"
+#include "drivers/kafka/settings.hpp"
 
 namespace ferry::kafka {
 
@@ -58,7 +59,7 @@ class Partition {
   /// Hands over no more records.
   void stop() { stopped_ = true; }
   [[nodiscard]] bool stopped() const { return stopped_; }
-  /// Why reading cannot go on without skipping records, if so.
+  /// Why it cannot be read at present, if so.
   [[nodiscard]] const std::string& fault() const { return fault_; }
   /// Set if the log has gone back, being truncated or made anew, so that offsets are used again.
   [[nodiscard]] std::optional<std::int64_t> rewound_to() const { return rewound_to_; }
@@ -78,7 +79,6 @@ class Partition {
 
   std::optional<Entry> read();
   void note_error(const rd_kafka_message_t& error);
-  void note_drained();
   [[nodiscard]] bool can_look_ahead() const;
   void look_ahead(Timestamp time);
   void wait(Entry entry, Timestamp due);
@@ -96,11 +96,11 @@ class Partition {
   std::size_t waiting_bytes_ = 0;
 
   bool drained_ = false;
-  std::size_t records_since_drained_ = 0;
-  std::size_t bytes_since_drained_ = 0;
+  BufferGauge gauge_;
 
   bool stopped_ = false;
   std::string fault_;
+  bool halted_ = false;  ///< To read on would skip records.
   std::optional<std::int64_t> rewound_to_;
 };
 

@@ -51,6 +51,15 @@ bool is_fresh(Timestamp time) {
 
 }  // namespace
 
+void note_way_back(Envelope& letter, const core::WireNames& names, const OriginNames& origin) {
+  const auto text = [&](const std::string& name) {
+    return std::string(letter.headers.get(name).value_or(""));
+  };
+  if (!letter.headers.get(origin.retry_topic)) return;
+  letter.native =
+      WayBack{text(names.original_queue), text(names.consumer_group), text(origin.retry_topic)};
+}
+
 void read_record(const rd_kafka_message_t& record, const core::WireNames& names,
                  Envelope& message) {
   if (record.key != nullptr) message.key = bytes(record.key, record.key_len);

@@ -12,14 +12,26 @@ namespace ferry::kafka {
 /// The headers that say where a retry or a dead letter began. Stored records depend on them.
 struct OriginNames {
   explicit OriginNames(const std::string& prefix)
-      : group(prefix + "consumer-group"),
+      : retry_topic(prefix + "retry-topic"),
         partition(prefix + "original-partition"),
         offset(prefix + "original-offset") {}
 
-  std::string group;
+  std::string retry_topic;
   std::string partition;
   std::string offset;
 };
+
+/// What `Envelope::native` holds in a dead letter that a pass has shown. A tool's driver cannot
+/// work out the retry topic of a consumer that has another `group_prefix`, or its own
+/// `retry_topic`.
+struct WayBack {
+  std::string topic{};
+  std::string group{};  ///< As the user gave it.
+  std::string retry_topic{};
+};
+
+/// Gives a dead letter its `WayBack`, if its headers have one.
+void note_way_back(Envelope& letter, const core::WireNames& names, const OriginNames& origin);
 
 /// Fills an empty envelope. A record with no id is given "topic-partition-offset".
 void read_record(const rd_kafka_message_t& record, const core::WireNames& names, Envelope& message);

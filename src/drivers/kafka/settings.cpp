@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include <boost/crc.hpp>
+
+#include "core/queue_names.hpp"
 #include "core/text.hpp"
 
 namespace ferry::kafka {
@@ -101,6 +104,15 @@ ConsumerOptions own_options(const QueueSpec& spec) {
                     " are not a kafka::ConsumerOptions");
 }
 
+bool is_alphanumeric(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         (letter >= '0' && letter <= '9');
+}
+
+std::string group_id(const std::string& topic, const std::string& group, const Options& options) {
+  return group.empty() ? options.group_prefix + '.' + topic : group;
+}
+
 }  // namespace
 
 void check_options(const Options& options) {
@@ -115,17 +127,40 @@ void check_options(const Options& options) {
   require(options.partitions.value_or(1) > 0 && options.replicas.value_or(1) > 0,
           "partitions and replicas must be at least 1");
   require(options.retry_lookahead > 0, "retry_lookahead must be at least 1");
+  require(options.silence_timeout >= std::chrono::seconds(1) && is_delay(options.silence_timeout),
+          "silence_timeout must be at least 1s");
   require(is_delay(options.in_process_delay) && is_delay(options.max_retry_delay) &&
               is_delay(options.commit_interval) && is_delay(options.revoke_timeout),
           "durations must be between zero and 100 years");
 }
 
-void check_topic_name(std::string_view name, std::string_view advice) {
+bool is_topic_name(std::string_view name) {
   constexpr std::size_t max_length = 249;
-  constexpr std::string_view allowed =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
-  if (name.empty() || name.size() > max_length || name == "." || name == ".." ||
-      name.find_first_not_of(allowed) != std::string_view::npos) {
+  const auto is_allowed = [](char letter) {
+    return is_alphanumeric(letter) || letter == '.' || letter == '_' || letter == '-';
+  };
+  return !name.empty() && name.size() <= max_length && name != "." && name != ".." &&
+         std::ranges::all_of(name, is_allowed);
+}
+
+// A group may read several topics, whose retries must not reach one another's handlers.
+std::string retry_topic_for(const std::string& topic, const std::string& group,
+                            const Options& options) {
+  const std::string id = group_id(topic, group, options);
+  const bool prefixed = id.ends_with('.' + topic);
+  std::string name = (prefixed ? id : id + '-' + topic) + ".retry";
+  const auto owner = std::string_view(id).substr(0, id.size() - (prefixed ? topic.size() + 1 : 0));
+  if (std::ranges::all_of(owner, is_alphanumeric)) return name;
+
+  // Otherwise the name does not show where its owner ends.
+  const std::string both = id + ' ' + topic;
+  boost::crc_32_type sum;
+  sum.process_bytes(both.data(), both.size());
+  return name + '-' + std::to_string(sum.checksum());
+}
+
+void check_topic_name(std::string_view name, std::string_view advice) {
+  if (!is_topic_name(name)) {
     throw ConfigError(core::quote(name) +
                       " cannot name a Kafka topic: use 1 to 249 letters, digits, '.', '_' and '-'" +
                       std::string(advice));
@@ -134,13 +169,8 @@ void check_topic_name(std::string_view name, std::string_view advice) {
 
 Route route_for(const QueueSpec& spec, const Options& options) {
   auto own = own_options(spec);
-  const auto default_group = options.group_prefix + '.' + spec.queue;
-  const auto& group = spec.group.empty() ? default_group : spec.group;
-  if (own.retry_topic.empty()) {
-    // A group may read several topics, whose retries must not reach one another's handlers.
-    own.retry_topic = (group == default_group ? group : group + '-' + spec.queue) + ".retry";
-  }
-  Route route{.main = {.topic = spec.queue, .group = group},
+  if (own.retry_topic.empty()) own.retry_topic = retry_topic_for(spec.queue, spec.group, options);
+  Route route{.main = {.topic = spec.queue, .group = group_id(spec.queue, spec.group, options)},
               .retry = {.topic = own.retry_topic, .group = own.retry_topic},
               .needs_retry_topic = spec.max_attempts > 1 && spec.ordering != Ordering::key,
               .start = own.start.value_or(options.start),
@@ -148,9 +178,8 @@ Route route_for(const QueueSpec& spec, const Options& options) {
   check_topic_name(route.main.topic);
   check_topic_name(route.retry.topic, "; ConsumerOptions::retry_topic can name another");
   if (spec.dead_letters.enabled) {
-    const auto& named = spec.dead_letters.queue;
-    route.dead_letter_topic = named.empty() ? spec.queue + ".dlq" : named;
-    check_topic_name(route.dead_letter_topic);
+    route.dead_letter_topic = core::dead_letter_name(spec);
+    check_topic_name(route.dead_letter_topic, "; DeadLetters::to can name another");
   }
   if (route.retry.topic == route.main.topic || route.retry.topic == route.dead_letter_topic) {
     throw ConfigError("the retry topic of " + core::quote(spec.queue) + " must be one of its own");

@@ -22,6 +22,25 @@ constexpr int library_version(int major, int minor) {
 /// Before this version a full buffer stops its partition's fetches for a second.
 inline constexpr int prompt_refetch_version = library_version(2, 2);
 
+/// Tells from what is read of a partition whether its buffer may have been full.
+class BufferGauge {
+ public:
+  void note_read(std::size_t bytes) {
+    ++records_;
+    bytes_ += bytes;
+  }
+  /// Returns whether a librdkafka of this version may now be asleep, unless a seek wakes it.
+  bool note_drained(int version) {
+    const bool was_full = records_ >= buffered_records || bytes_ >= buffered_bytes;
+    *this = {};
+    return was_full && version < prompt_refetch_version;
+  }
+
+ private:
+  std::size_t records_ = 0;
+  std::size_t bytes_ = 0;
+};
+
 /// A group's reading of a topic.
 struct Stream {
   std::string topic{};
@@ -33,11 +52,20 @@ struct Route {
   Stream main{};
   Stream retry{};
   std::string dead_letter_topic{};  ///< Empty if dead letters are off.
-  /// If not, the retry topic is read only if it exists, for what earlier settings left there.
+  /// If not, the retry topic serves only for redrives and for what earlier settings left there.
   bool needs_retry_topic = true;
   Start start = Start::earliest;
   Properties properties{};
 };
+
+bool is_topic_name(std::string_view name);
+/// The retry topic of a group as a user names it, unless its consumers have chosen another.
+std::string retry_topic_for(const std::string& topic, const std::string& group,
+                            const Options& options);
+/// Where removals from `topic` are noted.
+inline std::string removals_topic(const std::string& topic) {
+  return topic + ".ferry-removals";
+}
 
 // These throw `ConfigError`.
 

@@ -144,7 +144,7 @@ class Loop {
       // The extra millisecond makes up for the clock being rounded down.
       headers.set(names_.not_before, core::to_wire(wall_time() + step.delay + Duration(1)));
     } else {
-      headers.set(origin_.group, route.main.group);
+      headers.set(origin_.retry_topic, route.retry.topic);
     }
 
     parts_.producer->publish(

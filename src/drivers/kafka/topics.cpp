@@ -12,6 +12,7 @@ namespace ferry::kafka {
 namespace {
 
 constexpr int broker_default = -1;
+const Properties kept_for_good{{"retention.ms", "-1"}, {"retention.bytes", "-1"}};
 
 struct NewTopic {
   std::string name;
@@ -144,21 +145,38 @@ bool prepare_topics(const Client& client, const Route& route, const Options& opt
   if (!route.dead_letter_topic.empty()) {
     require(route.dead_letter_topic, [&] {
       NewTopic topic{route.dead_letter_topic, 1, copy_configuration(client, source, deadline)};
-      topic.configuration.insert({{"retention.ms", "-1"}, {"retention.bytes", "-1"}});
+      topic.configuration.insert(kept_for_good.begin(), kept_for_good.end());
       return topic;
     });
   }
-  if (!route.needs_retry_topic) {
-    try {
-      return partition_count(client, route.retry.topic, deadline).has_value();
-    } catch (const ConfigError&) {
-      return false;  // A consumer that never retries needs no rights to a retry topic.
-    }
-  }
-  require(route.retry.topic, [&] {
+  const auto retry_topic = [&] {
     return NewTopic{route.retry.topic, partitions, copy_configuration(client, source, deadline)};
-  });
-  return true;
+  };
+  try {
+    // A dead letter comes back by this topic, since no other group reads it.
+    if (!route.needs_retry_topic && route.dead_letter_topic.empty()) {
+      return partition_count(client, route.retry.topic, deadline).has_value();
+    }
+    require(route.retry.topic, retry_topic);
+    return true;
+  } catch (const ConfigError&) {
+    if (route.needs_retry_topic) throw;
+    return false;  // A consumer that never retries needs no rights to a retry topic.
+  }
+}
+
+void prepare_removals(const Client& client, const std::string& topic, const Options& options,
+                      IfMissing if_missing, Deadline deadline) {
+  const auto name = removals_topic(topic);
+  check_topic_name(name, "; give the dead-letter topic a shorter name");
+  if (partition_count(client, name, deadline)) return;
+  if (if_missing == IfMissing::refuse) {
+    throw ConfigError("removals are noted in the Kafka topic " + core::quote(name) +
+                      ", which does not exist: declare the queue, or set create_topics=true");
+  }
+  NewTopic notes{name, 1, kept_for_good};
+  notes.configuration["cleanup.policy"] = "delete";
+  create(client, notes, options, deadline);
 }
 
 }  // namespace ferry::kafka

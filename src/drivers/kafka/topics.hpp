@@ -21,4 +21,8 @@ enum class IfMissing { create, refuse };
 bool prepare_topics(const Client& client, const Route& route, const Options& options,
                     IfMissing if_missing, Deadline deadline);
 
+/// Sees to it that removals from `topic` can be noted.
+void prepare_removals(const Client& client, const std::string& topic, const Options& options,
+                      IfMissing if_missing, Deadline deadline);
+
 }  // namespace ferry::kafka

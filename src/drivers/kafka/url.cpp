@@ -52,6 +52,7 @@ Options parse_url(std::string_view url) {
   set_if_given(options.retry_lookahead, given.take_integer("retry_lookahead", 1));
   set_if_given(options.commit_interval, given.take_duration("commit_interval"));
   set_if_given(options.revoke_timeout, given.take_duration("revoke_timeout"));
+  set_if_given(options.silence_timeout, given.take_duration("silence_timeout"));
   for (auto& [name, value] : given.take_prefixed("rdkafka.")) {
     options.properties.insert_or_assign(std::move(name), std::move(value));
   }

@@ -14,7 +14,8 @@ target_link_libraries(ferry_kafka_rig
 # Not SANITIZE: librdkafka starts C11 threads, which TSan does not know of and crashes in.
 set(shards 4)
 ferry_add_test(kafka BROKERS kafka SHARDS ${shards} TIMEOUT 600
-  SOURCES conformance_test.cpp groups_test.cpp records_test.cpp LIBRARIES ferry_kafka_rig)
+  SOURCES conformance_test.cpp groups_test.cpp passes_test.cpp records_test.cpp
+  LIBRARIES ferry_kafka_rig)
 set_source_files_properties(records_test.cpp PROPERTIES
   COMPILE_DEFINITIONS FERRY_TOOL="$<TARGET_FILE:ferry_cli>")
 add_dependencies(test_kafka ferry_cli)

@@ -35,6 +35,12 @@ Event administer(const Client& client, Function function, Item* item) {
   return result;
 }
 
+void request_deletion(const Client& client, const char* topic) {
+  const Handle<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy> request(
+      rd_kafka_DeleteTopic_new(topic));
+  administer(client, rd_kafka_DeleteTopics, request.get());
+}
+
 char* data_of(const RawRecord::Bytes& bytes) {
   return bytes ? const_cast<char*>(bytes->data()) : nullptr;
 }
@@ -103,9 +109,7 @@ Cluster::~Cluster() {
       const std::string_view name = topic.topic;
       const auto is_in_name = [&](const auto& part) { return name.find(part) != name.npos; };
       if (std::ranges::none_of(owned_, is_in_name)) continue;
-      const Handle<rd_kafka_DeleteTopic_t, rd_kafka_DeleteTopic_destroy> request(
-          rd_kafka_DeleteTopic_new(topic.topic));
-      administer(admin, rd_kafka_DeleteTopics, request.get());
+      request_deletion(admin, topic.topic);
     }
   } catch (const std::exception& error) {
     ADD_FAILURE() << "cannot delete the test's topics: " << error.what();
@@ -132,6 +136,11 @@ void Cluster::create_topic(const std::string& topic, int partitions, const Prope
   }
   administer(admin_, rd_kafka_CreateTopics, request.get());
   await("the topic", [&] { return partition_count(admin_, topic, now() + patience).has_value(); });
+}
+
+void Cluster::delete_topic(const std::string& topic) {
+  request_deletion(admin_, topic.c_str());
+  await("the topic to go", [&] { return !partition_count(admin_, topic, now() + patience); });
 }
 
 void Cluster::configure(const std::string& topic, const std::string& name, int value) {

@@ -42,6 +42,7 @@ class Cluster {
   std::string own(const std::string& name) { return owned_.emplace_back(name); }
 
   void create_topic(const std::string& topic, int partitions, const Properties& settings = {});
+  void delete_topic(const std::string& topic);
   /// Replaces all of a topic's settings with this one, and returns once it is in force.
   void configure(const std::string& topic, const std::string& name, int value);
   [[nodiscard]] std::string setting(const std::string& topic, const std::string& name) const;

@@ -63,7 +63,29 @@ TEST_F(KafkaLedger, MembersThatJoinAndDrainRepeatNothing) {
   EXPECT_EQ(ledger::run(plan).duplicates, 0);
 }
 
+void await_running(const Service& service) {
+  await("the consumer to run", [&] { return service.status().state == ConsumerState::running; });
+}
+
+void await_cause(const Service& service, const std::string& cause) {
+  await("the consumer to be down with: " + cause, [&] {
+    const auto status = service.status();
+    return status.state == ConsumerState::connecting &&
+           status.cause.find(cause) != std::string::npos;
+  });
+}
+
 using KafkaFrozen = KafkaTest;
+
+TEST_F(KafkaFrozen, ABrokerShowsLongBeforeTheSessionEnds) {
+  use("silence_timeout=2s&rdkafka.session.timeout.ms=120000");
+  const Service service{trial};
+  await_running(service);
+  cluster->broker().freeze();
+  await_cause(service, "no answer from its leader");
+  cluster->broker().thaw();
+  await_running(service);
+}
 
 TEST_F(KafkaFrozen, ABrokerHoldsNoProcessPastItsDrainDeadline) {
   std::list<rig::Process> workers;
@@ -119,13 +141,17 @@ TEST_F(KafkaFrozen, AMemberThatWakesAfterLosingItsPartitionMovesNoCommitBack) {
 /// librdkafka's mock cluster, for errors that a real broker cannot be made to give.
 class KafkaErrors : public testing::Test {
  protected:
+  static constexpr std::int32_t leader = 2;
   static constexpr std::int16_t produce_request = 0;
+  static constexpr std::int16_t fetch_request = 1;
   static constexpr std::int16_t commit_request = 8;
 
   KafkaErrors() {
     trial.consumer.retry = Retry{.attempts = 1};
     trial.consumer.dead_letters = DeadLetters::off();
     rd_kafka_mock_topic_create(mock.get(), trial.queue.c_str(), 1, 1);
+    rd_kafka_mock_partition_set_leader(mock.get(), trial.queue.c_str(), 0, leader);
+    rd_kafka_mock_coordinator_set(mock.get(), "group", ("ferry." + trial.queue).c_str(), 1);
   }
 
   void inject(std::int16_t request, const std::vector<rd_kafka_resp_err_t>& errors) {
@@ -134,7 +160,7 @@ class KafkaErrors : public testing::Test {
 
   Client host{RD_KAFKA_PRODUCER, {}, Logger(), now() + conformance::patience};
   Handle<rd_kafka_mock_cluster_t, rd_kafka_mock_cluster_destroy> mock{
-      rd_kafka_mock_cluster_new(host.get(), 1)};
+      rd_kafka_mock_cluster_new(host.get(), 2)};
   std::string url = "kafka://" + std::string(rd_kafka_mock_cluster_bootstraps(mock.get()));
   conformance::Trial trial{{.driver = drivers_for(url)}};
 };
@@ -163,6 +189,26 @@ TEST_F(KafkaErrors, NoWorkStartsAfterASessionWithoutACommitUntilOneIsTaken) {
   EXPECT_EQ(service.runs().size(), before);
   rd_kafka_mock_clear_request_errors(mock.get(), commit_request);
   EXPECT_EQ(service.await_runs(before + 1).back().message.id, "second");
+}
+
+TEST_F(KafkaErrors, ALeaderThatIsGoneShowsThoughTheCoordinatorAnswers) {
+  trial.target.driver = drivers_for(url, "silence_timeout=2s");
+  const Service service{trial};
+  await_running(service);
+  rd_kafka_mock_broker_set_down(mock.get(), leader);
+  await_cause(service, "no answer from its leader");
+  rd_kafka_mock_broker_set_up(mock.get(), leader);
+  await_running(service);
+}
+
+TEST_F(KafkaErrors, FetchesThatFailShowUntilOneWorksThoughNoRecordComes) {
+  trial.publish(message("m"));
+  const Service service{trial};
+  service.await_settled(1);
+  inject(fetch_request, std::vector(2000, RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED));
+  await_cause(service, "cannot read partition 0");
+  rd_kafka_mock_clear_request_errors(mock.get(), fetch_request);
+  await_running(service);
 }
 
 TEST_F(KafkaErrors, PublishingGoesOnAfterAFatalError) {

@@ -168,5 +168,19 @@ TEST(KafkaOffsets, HandoversLoseNothingWhenTheMetadataIsCut) {
   EXPECT_GT(repeats, 0) << "nothing was cut";
 }
 
+TEST(KafkaOffsetSet, JoinsRangesThatTouchOrOverlapInAnyOrder) {
+  OffsetSet set;
+  for (const auto range :
+       {OffsetRange{8, 9}, {2, 4}, {12, 14}, {4, 5}, {20, 20}, {7, 13}, {3, 4}}) {
+    set.add(range);
+  }
+  EXPECT_EQ(set.ranges(), (std::vector<OffsetRange>{{2, 5}, {7, 14}}));
+  EXPECT_EQ(set.first_absent_from(1), 1);
+  EXPECT_EQ(set.first_absent_from(2), 5);
+  EXPECT_FALSE(set.contains(14));
+  EXPECT_EQ(set.count_absent({3, 10}), 2U);
+  EXPECT_EQ(set.count_absent({14, 10}), 0U);
+}
+
 }  // namespace
 }  // namespace ferry::kafka

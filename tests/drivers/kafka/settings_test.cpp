@@ -1,5 +1,7 @@
 #include "drivers/kafka/settings.hpp"
 
+#include <set>
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -17,7 +19,7 @@ TEST(KafkaUrl, GivesEveryOption) {
       "KAFKA://ann:p%40ss@one,two:9093?tls=true&sasl_mechanism=scram-sha-512&group_prefix=billing"
       "&start=latest&create_topics=false&partitions=12&replicas=3&in_process_delay=50ms"
       "&max_retry_delay=1h&retry_lookahead=7&commit_interval=1s&revoke_timeout=2s"
-      "&rdkafka.compression.type=lz4");
+      "&silence_timeout=3s&rdkafka.compression.type=lz4");
   EXPECT_EQ(options.group_prefix, "billing");
   EXPECT_EQ(options.start, Start::latest);
   EXPECT_FALSE(options.create_topics);
@@ -28,6 +30,7 @@ TEST(KafkaUrl, GivesEveryOption) {
   EXPECT_EQ(options.retry_lookahead, 7U);
   EXPECT_EQ(options.commit_interval, 1s);
   EXPECT_EQ(options.revoke_timeout, 2s);
+  EXPECT_EQ(options.silence_timeout, 3s);
   EXPECT_THAT(producer_properties(options),
               testing::IsSupersetOf(Properties{{"bootstrap.servers", "one:9092,two:9093"},
                                                {"security.protocol", "sasl_ssl"},
@@ -66,6 +69,23 @@ TEST(KafkaRoute, NamesAGroupAndTopicsForEachConsumer) {
   const auto grouped = route_for({.queue = "orders", .group = "audit"}, {});
   EXPECT_EQ(grouped.main.group, "audit");
   EXPECT_EQ(grouped.retry.topic, "audit-orders.retry");
+  EXPECT_EQ(grouped.dead_letter_topic, "orders.dlq");
+  EXPECT_EQ(route_for({.queue = "orders", .group = "audit", .topic = true}, {}).dead_letter_topic,
+            "orders.audit.dlq");
+}
+
+TEST(KafkaRoute, NoTwoGroupsOrTopicsShareARetryTopic) {
+  const std::vector<std::string> names{"a", "b", "a-a", "a-b", "a.a", "a.b", "a_b", "b-a", "b.a"};
+  std::set<std::string> topics;
+  for (const auto& topic : names) {
+    for (const auto& group : names) {
+      EXPECT_TRUE(topics.insert(retry_topic_for(topic, group, {})).second) << group << ' ' << topic;
+    }
+  }
+  // Stored retries depend on the number: the CRC-32 of the group, a space and the topic.
+  EXPECT_EQ(retry_topic_for("orders", "billing-eu", {}), "billing-eu-orders.retry-3383893403");
+  EXPECT_EQ(retry_topic_for("orders", "shop.orders", {}),
+            retry_topic_for("orders", "", {.group_prefix = "shop"}));
 }
 
 TEST(KafkaRoute, RefusesNamesThatKafkaCannotTake) {
