@@ -26,9 +26,9 @@ void Client::request(Frame frame, OnAnswer on_answer) {
   send(std::move(frame));
 }
 
-std::uint64_t Client::open_inbox(Inbox& inbox) {
+std::uint64_t Client::open_inbox(Inbox& inbox, std::string subject) {
   inboxes_.emplace(++last_id_, &inbox);
-  order(Wire::OpenInbox{last_id_});
+  order(Wire::OpenInbox{last_id_, std::move(subject)});
   return last_id_;
 }
 

@@ -52,7 +52,8 @@ class Client final : public net::Channel {
   /// Answers within the request timeout, and never from within this call.
   void request(Frame frame, OnAnswer on_answer);
 
-  std::uint64_t open_inbox(Inbox& inbox);
+  /// With no subject, it gets the replies to the frames that name it.
+  std::uint64_t open_inbox(Inbox& inbox, std::string subject = {});
   void close_inbox(std::uint64_t inbox) { order(Wire::CloseInbox{inbox}); }
 
   [[nodiscard]] const Options& options() const { return options_; }

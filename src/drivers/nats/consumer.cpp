@@ -1,11 +1,25 @@
 #include "drivers/nats/consumer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <unordered_set>
 #include <utility>
 
 namespace ferry::nats {
 namespace {
+
+constexpr std::size_t max_sources = 2;
+
+template <typename Item>
+using BySource = std::array<std::vector<Item>, max_sources>;
+
+std::uint64_t id_of(std::size_t source, const Origin& origin) {
+  return origin.sequence * max_sources + source;
+}
+
+std::size_t source_of(std::uint64_t id) {
+  return id % max_sources;
+}
 
 /// Null for a copy.
 const char* ack_for(Action action) {
@@ -26,6 +40,19 @@ const char* ack_for(Action action) {
 
 }  // namespace
 
+Consumer::Feed::Feed(Consumer& consumer, std::size_t index, const Logger& logger)
+    : puller(
+          consumer.client_, consumer.topology_.sources[index].work, consumer.prefetch_,
+          [&consumer, index](Received message, Origin origin) {
+            consumer.arrivals_.push_back({{id_of(index, origin), ++consumer.last_epoch_},
+                                          std::move(message),
+                                          origin,
+                                          consumer.lease_from_now()});
+          },
+          [&consumer](const net::Fault& cause) { consumer.fetch_failed(cause); }),
+      scheduler(consumer.client_, consumer.sender_, consumer.topology_.sources[index], logger,
+                [&consumer](const net::Fault& cause) { consumer.fetch_failed(cause); }) {}
+
 Consumer::Consumer(net::EventLoop& loop, Options options, std::shared_ptr<Wires> wires,
                    const DriverContext& context, Topology topology, std::size_t prefetch,
                    Receiver& receiver)
@@ -35,26 +62,24 @@ Consumer::Consumer(net::EventLoop& loop, Options options, std::shared_ptr<Wires>
       prefetch_(prefetch),
       client_(loop, options_, std::move(wires), observer(), [this] { flush(); }),
       jetstream_(client_, context.logger, options_.create),
-      sender_(client_, context),
-      puller_(
-          client_, topology_.work, prefetch,
-          [this](Received message, Origin origin) {
-            arrivals_.push_back({std::move(message), origin, lease_from_now()});
-          },
-          observer().down),
-      scheduler_(client_, sender_, topology_, context.logger, observer().down) {}
+      sender_(client_, context) {
+  for (std::size_t index = 0; index < topology_.sources.size(); ++index) {
+    feeds_.emplace_back(*this, index, context.logger);
+  }
+}
 
 void Consumer::prepare() {
   if (!client_.is_up() || std::exchange(preparing_, true)) return;
+  if (!std::exchange(watching_streams_, true)) {
+    for (const auto& source : topology_.sources) {
+      client_.open_inbox(*this, "$JS.EVENT.ADVISORY.STREAM.DELETED." + source.work.name);
+    }
+  }
   jetstream_.ensure(
       topology_,
       [this](const ConsumerFacts& facts) {
         preparing_ = false;
-        // Acks name only a sequence, so those for an earlier stream would remove others' messages.
-        if (std::exchange(created_, facts.created) != facts.created) {
-          arrivals_.clear();
-          for (auto& [sequence, held] : held_) held.leased_until = {};
-        }
+        if (std::exchange(created_, facts.created) != facts.created) void_leases();
         prepared({.dead_letter_queue = topology_.dead_letter_queue, .lease = facts.ack_wait});
       },
       [this](const net::Fault& cause) {
@@ -63,29 +88,50 @@ void Consumer::prepare() {
       });
 }
 
+// A worker whose window is full has no pull that the deletion would end.
+void Consumer::on_message(Received /*advisory*/) {
+  void_leases();
+  interrupted({"the consumer's stream was deleted"});
+}
+
+// Acks name only a sequence, so those for an earlier stream would remove others' messages.
+void Consumer::void_leases() {
+  arrivals_.clear();
+  for (auto& [id, held] : held_) held.leased_until = {};
+}
+
 void Consumer::advance() {
   if (!client_.is_up()) {
-    puller_.forget();
-    scheduler_.forget();
+    watching_streams_ = false;
+    for (auto& [puller, scheduler] : feeds_) {
+      puller.forget();
+      scheduler.forget();
+    }
   }
+  const auto is_failing = [](const Feed& feed) {
+    return feed.puller.is_failing() || feed.scheduler.is_failing();
+  };
+  if (std::ranges::none_of(feeds_, is_failing)) fetch_worked();
   if (!closing()) deliver_arrivals();
   recall_lost();
 
-  if (ready() && fetching()) {
-    const auto taken = held_.size() - finishing_ + arrivals_.size();
-    puller_.pull(prefetch_ - std::min(taken, prefetch_));
-    scheduler_.run();
-  } else {
-    puller_.stop();
-    scheduler_.stop();
+  const auto taken = held_.size() - finishing_ + arrivals_.size();
+  bool stopped = true;
+  for (auto& [puller, scheduler] : feeds_) {
+    if (ready() && fetching()) {
+      puller.pull(prefetch_ - std::min(taken, prefetch_));
+      scheduler.run();
+    } else {
+      puller.stop();
+      scheduler.stop();
+    }
+    stopped = stopped && puller.is_stopped() && scheduler.is_stopped();
   }
 
   if (!closing() || has_steps_under_way()) return;
   if (!ready()) return detached();
   give_back();
-  if (puller_.is_stopped() && scheduler_.is_stopped() && !giving_back_ && arrivals_.empty()) {
-    detached();
-  }
+  if (stopped && giving_back_ == 0 && arrivals_.empty()) detached();
 }
 
 void Consumer::deliver_arrivals() {
@@ -94,16 +140,19 @@ void Consumer::deliver_arrivals() {
     auto& arrival = arrivals_.front();
     if (continues(arrival)) continue;
     const auto& origin = arrival.origin;
-    if (held_.size() >= prefetch_ || held_.contains(origin.sequence)) break;
+    if (held_.size() >= prefetch_ || held_.contains(arrival.token.id)) break;
 
     auto message =
         read_message(arrival.message.headers, std::move(arrival.message.body), sender_.names());
     if (message->id.empty()) message->id = origin.id();
-    held_.emplace(origin.sequence, Held{++last_epoch_, std::move(arrival.message.reply),
-                                        origin.stored_at, arrival.leased_until});
+    held_.emplace(arrival.token.id, Held{arrival.token.epoch, std::move(arrival.message.reply),
+                                         origin.stored_at, arrival.leased_until});
     deliveries.push_back({.message = std::move(message),
-                          .token = {origin.sequence, last_epoch_},
+                          .token = arrival.token,
                           .redeliveries = origin.deliveries - 1});
+    if (!topology_.sources[source_of(arrival.token.id)].work.topic.empty()) {
+      deliveries.back().position = {.offset = static_cast<std::int64_t>(origin.sequence)};
+    }
   }
   recall_lost();
   if (!deliveries.empty()) receiver().deliver(deliveries);
@@ -111,7 +160,7 @@ void Consumer::deliver_arrivals() {
 
 // A server that has restarted offers again what it had handed out.
 bool Consumer::continues(const Arrival& arrival) {
-  const auto found = held_.find(arrival.origin.sequence);
+  const auto found = held_.find(arrival.token.id);
   if (found == held_.end() || found->second.finishing) return false;
   auto& held = found->second;
   if (held.stored_at != arrival.origin.stored_at || held.leased_until <= Deadline::clock::now()) {
@@ -124,52 +173,58 @@ bool Consumer::continues(const Arrival& arrival) {
 
 // What is held goes back too: a delivery may have crossed the engine's decision to close.
 void Consumer::give_back() {
-  if (giving_back_) return;
-  std::vector<Frame> naks;
-  for (auto& [sequence, held] : std::exchange(held_, {})) {
+  if (giving_back_ > 0) return;
+  BySource<Frame> naks;
+  for (auto& [id, held] : std::exchange(held_, {})) {
     if (Deadline::clock::now() < held.leased_until) {
-      naks.push_back({std::move(held.ack_subject), "-NAK"});
+      naks[source_of(id)].push_back({std::move(held.ack_subject), "-NAK"});
     }
   }
   for (auto& arrival : std::exchange(arrivals_, {})) {
-    naks.push_back({std::move(arrival.message.reply), "-NAK"});
+    naks[source_of(arrival.token.id)].push_back({std::move(arrival.message.reply), "-NAK"});
   }
-  giving_back_ = !naks.empty();
-  send_acks(std::move(naks), [this](const Answer&) { giving_back_ = false; });
+  for (std::size_t source = 0; source < feeds_.size(); ++source) {
+    if (!naks[source].empty()) ++giving_back_;
+    send_acks(source, std::move(naks[source]), [this](const Answer&) { --giving_back_; });
+  }
 }
 
 void Consumer::perform(std::vector<Step> steps) {
-  std::vector<Frame> acks;
-  std::vector<Step> finals;
+  BySource<Frame> acks;
+  BySource<Step> finals;
   for (auto& step : steps) {
     auto* held = find(step.token);
     if (held == nullptr) {
       report(step.ticket, StepStatus::stale, "the lease ran out");
     } else if (const auto* ack = ack_for(step.action)) {
       held->finishing = true;
-      acks.push_back({std::move(held->ack_subject), ack});
-      finals.push_back(std::move(step));
+      ++finishing_;
+      const auto source = source_of(step.token.id);
+      acks[source].push_back({std::move(held->ack_subject), ack});
+      finals[source].push_back(std::move(step));
     } else {
       copy(step);
     }
   }
-  finishing_ += finals.size();
-  send_acks(std::move(acks), [this, finals = std::move(finals)](const Answer& answer) {
-    finishing_ -= finals.size();
-    const bool confirmed = answer.status == Answer::Status::replied;
-    for (const auto& step : finals) {
-      held_.erase(step.token.id);
-      report(step.ticket, confirmed ? StepStatus::done : StepStatus::failed, answer.error);
-    }
-  });
+  for (std::size_t source = 0; source < feeds_.size(); ++source) {
+    auto on_answer = [this, sent = std::move(finals[source])](const Answer& answer) {
+      finishing_ -= sent.size();
+      const bool confirmed = answer.status == Answer::Status::replied;
+      for (const auto& step : sent) {
+        held_.erase(step.token.id);
+        report(step.ticket, confirmed ? StepStatus::done : StepStatus::failed, answer.error);
+      }
+    };
+    send_acks(source, std::move(acks[source]), std::move(on_answer));
+  }
 }
 
 void Consumer::copy(const Step& step) {
   const bool retry = step.action == Action::copy_to_retry;
   if (!retry && !topology_.dead_letters) return abandon(step, "dead letters are off");
   const auto delay = retry ? step.delay : Duration::zero();
-  const auto& for_retry = delay > Duration::zero() ? topology_.delayed : topology_.work;
-  const auto& stream = retry ? for_retry : *topology_.dead_letters;
+  const auto& stream =
+      retry ? topology_.sources.front().stream_for(delay) : *topology_.dead_letters;
 
   const auto store = [this, step, &stream, delay] {
     try {
@@ -195,34 +250,50 @@ void Consumer::abandon(const Step& step, const std::string& cause) {
 }
 
 void Consumer::renew(const std::vector<Token>& tokens) {
-  std::vector<Frame> progress;
-  std::vector<Token> asked;
+  BySource<Frame> progress;
+  BySource<Token> asked;
   for (const auto token : tokens) {
     const auto* held = find(token);
     if (held == nullptr || held->finishing) continue;
-    progress.push_back({held->ack_subject, "+WPI"});
-    asked.push_back(token);
+    progress[source_of(token.id)].push_back({held->ack_subject, "+WPI"});
+    asked[source_of(token.id)].push_back(token);
   }
-  const auto leased_until = lease_from_now();
-  send_acks(std::move(progress), [this, asked, leased_until](const Answer& answer) {
-    if (answer.status != Answer::Status::replied) return;
-    for (const auto token : asked) {
-      const auto found = held_.find(token.id);
-      if (found == held_.end() || found->second.epoch != token.epoch) continue;
-      found->second.leased_until = leased_until;
-    }
-  });
+  for (const auto& arrival : arrivals_) {
+    if (arrival.leased_until <= Deadline::clock::now()) continue;
+    progress[source_of(arrival.token.id)].push_back({arrival.message.reply, "+WPI"});
+    asked[source_of(arrival.token.id)].push_back(arrival.token);
+  }
+  for (std::size_t source = 0; source < feeds_.size(); ++source) {
+    auto on_answer = [this, sent = std::move(asked[source]),
+                      leased_until = lease_from_now()](const Answer& answer) {
+      if (answer.status == Answer::Status::replied) renewed(sent, leased_until);
+    };
+    send_acks(source, std::move(progress[source]), std::move(on_answer));
+  }
   advance();
 }
 
-void Consumer::send_acks(std::vector<Frame> acks, Client::OnAnswer on_answer) {
+void Consumer::renewed(const std::vector<Token>& tokens, Deadline leased_until) {
+  std::unordered_set<std::uint64_t> epochs;
+  for (const auto token : tokens) epochs.insert(token.epoch);
+  for (auto& [id, held] : held_) {
+    const bool is_void = held.leased_until == Deadline();
+    if (epochs.contains(held.epoch) && !is_void) held.leased_until = leased_until;
+  }
+  for (auto& arrival : arrivals_) {
+    if (epochs.contains(arrival.token.epoch)) arrival.leased_until = leased_until;
+  }
+}
+
+void Consumer::send_acks(std::size_t source, std::vector<Frame> acks, Client::OnAnswer on_answer) {
   if (acks.empty()) return;
-  puller_.when_tidy([this, acks = std::move(acks), on_answer = std::move(on_answer)]() mutable {
-    auto last = std::move(acks.back());
-    acks.pop_back();
-    for (auto& ack : acks) client_.send(std::move(ack));
-    client_.request(std::move(last), std::move(on_answer));
-  });
+  feeds_[source].puller.when_tidy(
+      [this, acks = std::move(acks), on_answer = std::move(on_answer)]() mutable {
+        auto last = std::move(acks.back());
+        acks.pop_back();
+        for (auto& ack : acks) client_.send(std::move(ack));
+        client_.request(std::move(last), std::move(on_answer));
+      });
 }
 
 Consumer::Held* Consumer::find(Token token) {

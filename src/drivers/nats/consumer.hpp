@@ -11,16 +11,24 @@
 
 namespace ferry::nats {
 
-/// One worker of a queue's durable consumer, on a connection of its own.
-/// A token's id is the message's sequence, and its epoch counts deliveries.
-class Consumer final : public net::Attachment {
+/// One worker of a queue or of a topic's group, on a connection of its own.
+/// A token's id stands for the message's source and sequence, and its epoch counts deliveries.
+class Consumer final : public net::Attachment, private Client::Inbox {
  public:
   Consumer(net::EventLoop& loop, Options options, std::shared_ptr<Wires> wires,
            const DriverContext& context, Topology topology, std::size_t prefetch,
            Receiver& receiver);
 
  private:
+  /// The worker's hold on one source.
+  struct Feed {
+    Feed(Consumer& consumer, std::size_t index, const Logger& logger);
+    Puller puller;
+    Scheduler scheduler;
+  };
+
   struct Arrival {
+    Token token;
     Received message;
     Origin origin;
     Deadline leased_until;
@@ -40,13 +48,19 @@ class Consumer final : public net::Attachment {
   void abandon(const Step& step, const std::string& cause) override;
   void renew(const std::vector<Token>& tokens) override;
 
+  /// Hears that a source's stream has been deleted.
+  void on_message(Received advisory) override;
+  void on_closed() override {}
+  void void_leases();
+
   void deliver_arrivals();
   /// Whether `arrival` is a message that is held already, and whose lease goes on.
   bool continues(const Arrival& arrival);
   void give_back();
+  void renewed(const std::vector<Token>& tokens, Deadline leased_until);
   void copy(const Step& step);
-  /// The server takes acks in order, so the answer to the last one confirms them all.
-  void send_acks(std::vector<Frame> acks, Client::OnAnswer on_answer);
+  /// The server takes a source's acks in order, so the answer to the last one confirms them all.
+  void send_acks(std::size_t source, std::vector<Frame> acks, Client::OnAnswer on_answer);
   /// Null if the delivery is no longer ours.
   Held* find(Token token);
   [[nodiscard]] Deadline lease_from_now() const;
@@ -59,18 +73,19 @@ class Consumer final : public net::Attachment {
   Client client_;
   JetStream jetstream_;
   Sender sender_;
-  Puller puller_;
-  Scheduler scheduler_;
+  std::deque<Feed> feeds_;  ///< In the order of the topology's sources.
 
   bool preparing_ = false;
+  bool watching_streams_ = false;
   std::string created_;
   /// Pulls are sent along with final steps. What they bring waits here for those steps' results.
+  /// Each source is asked for all the room that there is, so up to a window more can wait too.
   std::deque<Arrival> arrivals_;
   std::unordered_map<std::uint64_t, Held> held_;
   std::size_t finishing_ = 0;
   std::uint64_t last_epoch_ = 0;
   std::vector<std::uint64_t> lost_epochs_;
-  bool giving_back_ = false;
+  std::size_t giving_back_ = 0;
 };
 
 }  // namespace ferry::nats

@@ -5,8 +5,11 @@
 #include <ferry/drivers/nats.hpp>
 
 #include "drivers/nats/consumer.hpp"
+#include "drivers/nats/cursor.hpp"
 #include "drivers/nats/options.hpp"
+#include "drivers/nats/reply_queue.hpp"
 #include "net/client/loop_driver.hpp"
+#include "net/client/reply_queue.hpp"
 
 namespace ferry::nats {
 namespace {
@@ -16,6 +19,14 @@ struct Backlog {
   std::uint64_t unacked = 0;
 };
 
+/// Throws `ConfigError`.
+Source destination_of(const Outgoing& outgoing, std::string_view prefix) {
+  if (!core::is_for_groups(outgoing)) return queue_source(prefix, outgoing.queue);
+  if (!outgoing.group) return topic_source(prefix, outgoing.queue);
+  core::check_names({.queue = outgoing.queue, .group = *outgoing.group, .topic = outgoing.topic});
+  return group_source(prefix, outgoing.queue, *outgoing.group);
+}
+
 class NatsDriver final : public net::LoopDriver {
  public:
   explicit NatsDriver(Options options) : options_(std::move(options)) {}
@@ -24,16 +35,25 @@ class NatsDriver final : public net::LoopDriver {
   [[nodiscard]] std::string_view name() const override { return "nats"; }
 
   [[nodiscard]] Capabilities capabilities(std::string_view /*queue*/) const override {
-    return {.in_process_delay = std::chrono::seconds(1)};
+    return {.in_process_delay = std::chrono::seconds(1), .topics = true, .reply_queues = true};
   }
 
   std::unique_ptr<Subscription> subscribe(const QueueSpec& spec, Receiver& receiver,
                                           Deadline deadline) override {
     const Topology topology(options_, spec);
-    return net::Attachment::subscribe(reactor(), deadline, [&](auto& loop) {
-      return std::make_unique<Consumer>(loop, options_, wires_, context(), topology, spec.prefetch,
-                                        receiver);
-    });
+    if (core::is_reply_queue(spec.queue)) {
+      const auto subject = reply_subject(options_.prefix, spec.queue);
+      return net::Attachment::subscribe(
+          reactor(), deadline, [this, subject, prefetch = spec.prefetch, &receiver](auto& loop) {
+            return std::make_unique<ReplyQueue>(loop, options_, wires_, context(), subject,
+                                                prefetch, receiver);
+          });
+    }
+    return net::Attachment::subscribe(
+        reactor(), deadline, [this, topology, prefetch = spec.prefetch, &receiver](auto& loop) {
+          return std::make_unique<Consumer>(loop, options_, wires_, context(), topology, prefetch,
+                                            receiver);
+        });
   }
 
   void close(Deadline deadline) override {
@@ -43,6 +63,7 @@ class NatsDriver final : public net::LoopDriver {
   }
 
   void declare(const QueueSpec& spec, Deadline deadline) override {
+    if (core::is_reply_queue(spec.queue)) return;  // Only its subscription can keep it.
     await<ConsumerFacts>(deadline, [this, topology = Topology(options_, spec)](const auto& succeed,
                                                                                const auto& fail) {
       jetstream().ensure(topology, succeed, fail);
@@ -50,36 +71,44 @@ class NatsDriver final : public net::LoopDriver {
   }
 
   std::string dead_letter_queue(const QueueSpec& spec, Deadline /*deadline*/) override {
-    return nats::dead_letter_queue(spec);
+    return core::dead_letter_name(spec);
   }
 
   QueueCounts count(const QueueSpec& spec, Deadline deadline) override {
-    // In this order, a message that moves meanwhile is counted twice rather than never.
-    const auto delayed = backlog(delay_stream(options_.prefix, spec.queue), deadline);
-    const auto work = backlog(work_stream(options_.prefix, spec.queue), deadline);
-    return {.ready = work.unread,
-            .in_flight = work.unacked,
-            .delayed = delayed.unread + delayed.unacked};
+    // Nothing is made, so the name of the dead-letter queue need not be one that NATS takes.
+    auto counted = spec;
+    counted.dead_letters = DeadLetters::off();
+    QueueCounts counts{0, 0, 0};
+    for (const auto& source : Topology(options_, counted).sources) {
+      // In this order, a message that moves meanwhile is counted twice rather than never.
+      const auto delayed = backlog(source.delayed, deadline);
+      const auto work = backlog(source.work, deadline);
+      *counts.ready += work.unread;
+      *counts.in_flight += work.unacked;
+      *counts.delayed += delayed.unread + delayed.unacked;
+    }
+    return counts;
   }
 
-  bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
+  std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout) override {
     const auto stream = work_stream(options_.prefix, queue);
-    const core::WireNames names(context().header_prefix);
-    // Stopping at what is now the end means that producers cannot keep this going for ever.
-    const auto end = count(stream, Deadline::clock::now() + timeout).last_sequence;
-    for (std::uint64_t next = 1; next <= end;) {
-      auto stored =
-          await<std::optional<Stored>>(Deadline::clock::now() + timeout,
-                                       [this, stream, next](const auto& succeed, const auto& fail) {
-                                         jetstream().peek(stream, next, succeed, fail);
-                                       });
-      if (!stored || stored->sequence > end) break;
-      auto message = read_message(stored->message.headers, std::move(stored->message.body), names);
-      if (message->id.empty()) message->id = std::to_string(stored->sequence);
-      if (!visit(*message)) break;
-      next = stored->sequence + 1;
-    }
-    return true;
+    const auto soon = [timeout] { return Deadline::clock::now() + timeout; };
+    StreamAccess access;
+    access.state = [this, alive = shared_from_this(), stream, soon] {
+      return state(stream, soon());
+    };
+    access.peek = [this, stream, soon](std::uint64_t first, std::size_t count) {
+      return await<std::vector<Stored>>(
+          soon(), [this, stream, first, count](const auto& succeed, const auto& fail) {
+            jetstream().peek(stream, first, count, succeed, fail);
+          });
+    };
+    access.erase = [this, stream, soon](const std::vector<std::uint64_t>& sequences) {
+      await<bool>(soon(), [this, stream, sequences](const auto& succeed, const auto& fail) {
+        jetstream().erase(stream, sequences, [succeed] { succeed(true); }, fail);
+      });
+    };
+    return open_cursor(std::move(access), core::WireNames(context().header_prefix));
   }
 
  private:
@@ -107,12 +136,13 @@ class NatsDriver final : public net::LoopDriver {
 
   void send(const std::shared_ptr<net::Publication>& publication, std::size_t index,
             Deadline deadline) {
-    auto& [queue, message, delay, broker, topic, group, version] = publication->messages[index];
-    if (broker.has_value()) throw ConfigError("NATS takes no broker options");
-    const auto stream =
-        (delay > Duration::zero() ? delay_stream : work_stream)(options_.prefix, queue);
+    auto& outgoing = publication->messages[index];
+    if (outgoing.broker.has_value()) throw ConfigError("NATS takes no broker options");
+    if (net::is_reply(outgoing)) return send_reply(publication, index);
+    const auto stream = destination_of(outgoing, options_.prefix).stream_for(outgoing.delay);
     auto store = [this, publication, index, stream,
-                  frame = sender_->frame_for(std::move(message), delay)]() mutable {
+                  frame =
+                      sender_->frame_for(std::move(outgoing.message), outgoing.delay)]() mutable {
       if (!publication->sending(index)) return;
       sender_->store(stream, std::move(frame), [publication, index](PublishResult result) {
         publication->answer(index, std::move(result));
@@ -124,9 +154,20 @@ class NatsDriver final : public net::LoopDriver {
                       });
   }
 
-  StreamCounts count(const Stream& stream, Deadline deadline) {
-    return await<StreamCounts>(deadline, [this, stream](const auto& succeed, const auto& fail) {
-      jetstream().count(stream, succeed, fail);
+  void send_reply(const std::shared_ptr<net::Publication>& publication, std::size_t index) {
+    auto& outgoing = publication->messages[index];
+    auto frame = sender_->frame_for(std::move(outgoing.message), {});
+    frame.subject = reply_subject(options_.prefix, outgoing.queue);
+    if (!publication->sending(index)) return;
+    client_->request(std::move(frame),
+                     [publication, index, queue = outgoing.queue](const Answer& answer) {
+                       publication->answer(index, ReplyQueue::publish_result(answer, queue));
+                     });
+  }
+
+  StreamState state(const Stream& stream, Deadline deadline) {
+    return await<StreamState>(deadline, [this, stream](const auto& succeed, const auto& fail) {
+      jetstream().state(stream, succeed, fail);
     });
   }
 
@@ -136,7 +177,9 @@ class NatsDriver final : public net::LoopDriver {
         await<Progress>(deadline, [this, stream](const auto& succeed, const auto& fail) {
           jetstream().progress(stream, succeed, fail);
         });
-    const auto [stored, last] = count(stream, deadline);
+    const auto now = state(stream, deadline);
+    const auto stored = now.messages;
+    const auto last = now.last_sequence;
     const auto unacked = std::min(progress.unacked, stored);
     return {std::min(stored - unacked, last - std::min(progress.last_delivered, last)), unacked};
   }

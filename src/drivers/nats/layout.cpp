@@ -33,27 +33,34 @@ void append_escaped(std::string& text, char byte) {
   boost::algorithm::hex(&byte, &byte + 1, std::back_inserter(text));
 }
 
-Stream stream(std::string_view prefix, char kind, std::string_view queue) {
+enum class Dots { separate, escape };
+
+std::string escape(std::string_view name, Dots dots = Dots::separate) {
   std::string escaped;
-  for (std::size_t index = 0; index < queue.size(); ++index) {
-    const char byte = queue[index];
+  for (std::size_t index = 0; index < name.size(); ++index) {
+    const char byte = name[index];
     // A subject has no empty parts.
-    const bool separates =
-        byte == '.' && index > 0 && index + 1 < queue.size() && escaped.back() != '.';
+    const bool separates = dots == Dots::separate && byte == '.' && index > 0 &&
+                           index + 1 < name.size() && escaped.back() != '.';
     if (is_plain(byte) || byte == '_' || separates) {
       escaped += byte;
     } else {
       append_escaped(escaped, byte);
     }
   }
+  return escaped;
+}
+
+Stream stream(std::string_view prefix, std::string_view kind, std::string escaped) {
   // The server names a folder after the stream.
   if (escaped.size() > 200) {
-    throw ConfigError("the queue " + core::quote(queue) +
-                      " has too long a name for NATS: 200 bytes, in which each escape counts as 3");
+    throw ConfigError(core::quote(escaped) +
+                      " is too long a name for NATS: 200 bytes, in which each escape counts as 3");
   }
-  auto subject = std::string(prefix) + '.' + kind + '.' + escaped;
+  auto subject = std::string(prefix).append(".").append(kind).append(".").append(escaped);
   std::ranges::replace(escaped, '.', '~');
-  return {std::string(prefix) + '_' + kind + '_' + escaped, std::move(subject)};
+  return {std::string(prefix).append("_").append(kind).append("_").append(escaped),
+          std::move(subject)};
 }
 
 std::string_view trim(std::string_view text) {
@@ -132,16 +139,27 @@ bool is_prefix(std::string_view prefix) {
 }
 
 Stream work_stream(std::string_view prefix, std::string_view queue) {
-  return stream(prefix, 'q', queue);
+  return stream(prefix, "q", escape(queue));
 }
 
-Stream delay_stream(std::string_view prefix, std::string_view queue) {
-  return stream(prefix, 'd', queue);
+Source queue_source(std::string_view prefix, std::string_view queue) {
+  return {work_stream(prefix, queue), stream(prefix, "d", escape(queue))};
 }
 
-std::string dead_letter_queue(const QueueSpec& spec) {
-  if (!spec.dead_letters.enabled) return {};
-  return spec.dead_letters.queue.empty() ? spec.queue + ".dlq" : spec.dead_letters.queue;
+Source topic_source(std::string_view prefix, std::string_view topic, std::string_view group) {
+  Source source{stream(prefix, "t", escape(topic)), stream(prefix, "td", escape(topic))};
+  source.work.consumer = escape(group, Dots::escape);
+  source.work.topic = topic;
+  return source;
+}
+
+Source group_source(std::string_view prefix, std::string_view topic, std::string_view group) {
+  const auto name = escape(topic) + '.' + escape(group, Dots::escape);
+  return {stream(prefix, "g", name), stream(prefix, "gd", name)};
+}
+
+std::string reply_subject(std::string_view prefix, std::string_view queue) {
+  return stream(prefix, "r", escape(queue)).subject;
 }
 
 std::optional<Origin> Origin::of(std::string_view subject) {

@@ -15,7 +15,7 @@
 
 namespace ferry::nats {
 
-/// The one durable consumer of each stream, which all workers share.
+/// The one durable consumer of each stream but a topic's, which all workers share.
 inline constexpr std::string_view durable = "ferry";
 
 /// The server drops a message that repeats this header's value within two minutes.
@@ -26,16 +26,32 @@ inline constexpr std::string_view delayed_id_prefix = "ferry-due:";
 struct Stream {
   std::string name;
   std::string subject;
+  std::string consumer{durable};
+  /// Empty for a work queue. A topic's stream keeps a message only for the consumers that it has.
+  std::string topic{};
+};
+
+/// A stream that workers read, and the one in which messages wait to be moved there.
+struct Source {
+  Stream work;
+  Stream delayed;
+
+  [[nodiscard]] const Stream& stream_for(Duration delay) const {
+    return delay > Duration::zero() ? delayed : work;
+  }
 };
 
 bool is_prefix(std::string_view prefix);
 
-/// Both throw `ConfigError` if the name is too long.
-Stream work_stream(std::string_view prefix, std::string_view queue);
-Stream delay_stream(std::string_view prefix, std::string_view queue);
+// These throw `ConfigError` if a name is too long.
 
-/// Empty if dead letters are off.
-std::string dead_letter_queue(const QueueSpec& spec);
+Stream work_stream(std::string_view prefix, std::string_view queue);
+Source queue_source(std::string_view prefix, std::string_view queue);
+/// What is published to all groups. A publisher names no group.
+Source topic_source(std::string_view prefix, std::string_view topic, std::string_view group = {});
+/// What is for one group alone: its retries and redriven letters.
+Source group_source(std::string_view prefix, std::string_view topic, std::string_view group);
+std::string reply_subject(std::string_view prefix, std::string_view queue);
 
 /// What the subject for acking a delivery says about it.
 struct Origin {

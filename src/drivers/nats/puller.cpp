@@ -75,14 +75,23 @@ void Puller::close() {
 void Puller::on_message(Received message) {
   silent_beats_ = 0;
   if (const auto origin = Origin::of(message.reply)) {
+    failing_ = false;
     if (requested_ > 0) --requested_;
     return on_message_(std::move(message), *origin);
   }
   const auto status = status_of(message.headers);
-  if (stopping_ || status.starts_with("100")) return;
+  if (stopping_) return;
+  if (status.starts_with("408")) return stop();
+  if (!status.starts_with("100")) {
+    return give_up("JetStream ended a pull from " + stream_.name + ": " + printable(status));
+  }
+  failing_ = false;
+}
+
+void Puller::give_up(const std::string& cause) {
+  failing_ = true;
   stop();
-  if (status.starts_with("408")) return;
-  on_trouble_({"JetStream ended a pull from " + stream_.name + ": " + printable(status)});
+  on_trouble_({cause});
 }
 
 void Puller::on_closed() {
@@ -96,8 +105,7 @@ void Puller::on_closed() {
 void Puller::watch() {
   watchdog_.start(heartbeat, [this] {
     if (requested_ == 0 || ++silent_beats_ < max_silent_beats) return watch();
-    stop();
-    on_trouble_({"JetStream sends no heartbeats for " + stream_.name});
+    give_up("JetStream sends no heartbeats for " + stream_.name);
   });
 }
 

@@ -25,16 +25,22 @@ class Puller final : private Client::Inbox {
   /// Messages on their way still arrive, until `is_stopped`.
   void stop();
   [[nodiscard]] bool is_stopped() const { return inbox_ == 0; }
+  /// There was trouble, and neither a message nor a heartbeat has come since.
+  [[nodiscard]] bool is_failing() const { return failing_; }
   /// Runs `task` once no void request waits at the server, which may be now. Server 2.9 would pick
   /// a released message for such a request, and then not offer it again until the ack wait is over.
   void when_tidy(net::Task task) { tidy_.pass(Deadline::max(), std::move(task), nullptr); }
   /// The connection has gone, and its inbox with it.
-  void forget() { on_closed(); }
+  void forget() {
+    failing_ = false;
+    on_closed();
+  }
 
  private:
   void on_message(Received message) override;
   void on_closed() override;
   void watch();
+  void give_up(const std::string& cause);
   void close_when_quiet();
   void close();
 
@@ -46,6 +52,7 @@ class Puller final : private Client::Inbox {
 
   std::uint64_t inbox_ = 0;
   bool stopping_ = false;
+  bool failing_ = false;
   std::size_t requested_ = 0;
   int silent_beats_ = 0;
   net::Timer watchdog_;

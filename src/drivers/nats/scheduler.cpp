@@ -20,14 +20,14 @@ Timestamp wall_clock() {
 
 }  // namespace
 
-Scheduler::Scheduler(Client& client, Sender& sender, const Topology& topology, Logger logger,
+Scheduler::Scheduler(Client& client, Sender& sender, const Source& source, Logger logger,
                      net::OnFault on_trouble)
     : client_(client),
       sender_(sender),
-      work_(topology.work),
+      work_(source.work),
       logger_(std::move(logger)),
       puller_(
-          client, topology.delayed, window,
+          client, source.delayed, window,
           [this](Received message, Origin) { on_message(std::move(message)); },
           std::move(on_trouble)),
       tick_(client.loop()) {}

@@ -9,19 +9,20 @@
 
 namespace ferry::nats {
 
-/// Moves a queue's delayed messages to its work stream as they come due.
+/// Moves a source's delayed messages to its work stream as they come due.
 ///
 /// Each is handed back with the time that it has left, so the server holds both the message and its
 /// timer. It waits in a stream and a consumer of its own, where it takes no room from other work.
 class Scheduler {
  public:
-  Scheduler(Client& client, Sender& sender, const Topology& topology, Logger logger,
+  Scheduler(Client& client, Sender& sender, const Source& source, Logger logger,
             net::OnFault on_trouble);
 
   /// Call it again after each run of events.
   void run();
   void stop();
   [[nodiscard]] bool is_stopped() const { return puller_.is_stopped() && busy_ == 0; }
+  [[nodiscard]] bool is_failing() const { return puller_.is_failing(); }
   /// The connection has gone. What was taken from it comes again after its ack wait.
   void forget();
 

@@ -2,9 +2,18 @@
 
 #include <utility>
 
+#include "core/queue_names.hpp"
 #include "core/random.hpp"
 
 namespace ferry::nats {
+namespace {
+
+std::optional<net::Fault> objection_to(const Stream& stream, const StreamState& state) {
+  if (stream.topic.empty() || state.consumers > 0) return std::nullopt;
+  return net::Fault{core::nowhere_to_go({.queue = stream.topic, .topic = true})};
+}
+
+}  // namespace
 
 Sender::Sender(Client& client, const DriverContext& context)
     : client_(client),
@@ -12,13 +21,15 @@ Sender::Sender(Client& client, const DriverContext& context)
       names_(context.header_prefix) {}
 
 void Sender::when_fit(const Stream& stream, Deadline deadline, net::Task task, net::OnFault fail) {
-  auto& check = checks_.try_emplace(stream.name, client_.loop()).first->second;
+  auto& check = checks_.try_emplace(stream.name, client_.loop(), stream).first->second;
   check.passed.pass(deadline, std::move(task), std::move(fail));
   if (check.passed.is_open() || std::exchange(check.under_way, true)) return;
   jetstream_.ensure(
       stream,
-      [&check] {
+      [&check](const StreamState& state) {
         check.under_way = false;
+        if (const auto cause = objection_to(check.stream, state))
+          return check.passed.turn_away(*cause);
         check.passed.open();
       },
       [&check](const net::Fault& cause) {
@@ -29,12 +40,44 @@ void Sender::when_fit(const Stream& stream, Deadline deadline, net::Task task, n
 
 void Sender::store(const Stream& stream, Frame frame, OnResult on_result) {
   frame.subject = stream.subject;
-  auto& check = checks_.try_emplace(stream.name, client_.loop()).first->second;
-  client_.request(std::move(frame), [&check, done = std::move(on_result)](const Answer& answer) {
-    // The stream may have been deleted, so the next message checks again.
-    if (answer.status == Answer::Status::no_responders) check.passed.shut({answer.error});
-    done(publish_result(answer));
-  });
+  auto& check = checks_.try_emplace(stream.name, client_.loop(), stream).first->second;
+  client_.request(std::move(frame),
+                  [this, &check, done = std::move(on_result)](const Answer& answer) {
+                    // The stream may have been deleted, so the next message checks again.
+                    if (answer.status == Answer::Status::no_responders)
+                      check.passed.shut({answer.error});
+                    const bool is_topic = !check.stream.topic.empty();
+                    auto result = publish_result(answer, is_topic);
+                    if (!is_topic || result.status != PublishStatus::confirmed)
+                      return done(std::move(result));
+                    check.await_look.emplace_back(done, std::move(result));
+                    look_for_groups(check);
+                  });
+}
+
+void Sender::look_for_groups(Check& check) {
+  if (check.await_look.empty() || std::exchange(check.looking, true)) return;
+  const auto covered = check.await_look.size();
+  const auto finish = [this, &check, covered](const std::optional<PublishResult>& instead) {
+    for (std::size_t index = 0; index < covered; ++index) {
+      const auto [done, result] = std::move(check.await_look.front());
+      check.await_look.pop_front();
+      done(instead.value_or(result));
+    }
+    check.looking = false;
+    look_for_groups(check);
+  };
+  jetstream_.state(
+      check.stream,
+      [&check, finish](const StreamState& state) {
+        const auto cause = objection_to(check.stream, state);
+        if (!cause) return finish(std::nullopt);
+        check.passed.shut(*cause);
+        finish(PublishResult{PublishStatus::refused, cause->text});
+      },
+      [finish](const net::Fault& cause) {
+        finish(PublishResult{PublishStatus::unknown, cause.text});
+      });
 }
 
 Frame Sender::frame_for(Envelope message, Duration delay) const {

@@ -1,14 +1,20 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <string>
+#include <utility>
 
 #include "drivers/nats/jetstream.hpp"
 
 namespace ferry::nats {
 
 /// Stores messages, in order, in streams that it has first made sure of.
+///
+/// The server confirms a message for a topic that has no group, and drops it. So such a topic is
+/// not fit, and a topic's confirmations count only once a later look shows that it still has a
+/// group.
 class Sender {
  public:
   using OnResult = std::function<void(PublishResult)>;
@@ -25,10 +31,15 @@ class Sender {
 
  private:
   struct Check {
-    explicit Check(net::EventLoop& loop) : passed(loop) {}
+    Check(net::EventLoop& loop, Stream checked) : stream(std::move(checked)), passed(loop) {}
+    Stream stream;
     net::Gate passed;
     bool under_way = false;
+    std::deque<std::pair<OnResult, PublishResult>> await_look;
+    bool looking = false;
   };
+
+  void look_for_groups(Check& check);
 
   Client& client_;
   JetStream jetstream_;

@@ -41,7 +41,7 @@ class Wire::Worker {
       return emit(
           {Kind::ended, 0, {}, fault(error.what(), error.code() == ErrorCode::configuration)});
     }
-    carry_out(OpenInbox{replies});
+    carry_out(OpenInbox{replies, reply_prefix_ + '*'});
     emit({Kind::connected});
     for (auto orders = next_orders(); !orders.empty(); orders = next_orders()) {
       for (const auto& order : orders) std::visit([this](auto& one) { carry_out(one); }, order);
@@ -145,11 +145,11 @@ class Wire::Worker {
     return status == NATS_OK ? natsConnection_PublishMsg(connection, message) : status;
   }
 
-  void carry_out(OpenInbox order) {
+  void carry_out(const OpenInbox& order) {
     forget_silent_inboxes();
     auto& inbox = inboxes_[order.inbox] = {.worker = this, .id = order.inbox};
     const auto subject =
-        inbox.id == replies ? reply_prefix_ + '*' : inbox_prefix_ + std::to_string(inbox.id);
+        order.subject.empty() ? inbox_prefix_ + std::to_string(inbox.id) : order.subject;
     natsSubscription* subscription = nullptr;
     auto status = natsConnection_Subscribe(&subscription, connection_.get(), subject.c_str(),
                                            on_message, &inbox);

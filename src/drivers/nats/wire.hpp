@@ -50,6 +50,7 @@ class Wire {
  public:
   struct OpenInbox {
     std::uint64_t inbox;
+    std::string subject{};  ///< Empty for one that only `Frame::inbox` leads to.
   };
   /// What the server has sent already still arrives.
   struct CloseInbox {

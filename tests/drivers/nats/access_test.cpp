@@ -98,9 +98,11 @@ TEST(NatsAccess, a_user_needs_only_the_documented_rights_and_is_told_what_it_lac
   const OwnServer server{{"--config", folder.write("server.conf", R"(
     authorization { users: [
       {user: worker, password: 'q"uo\te', permissions: {
-        publish: ["ferry.>", "$JS.API.STREAM.*.*", "$JS.API.STREAM.MSG.GET.*",
+        publish: ["ferry.>", "$JS.API.STREAM.*.*", "$JS.API.STREAM.MSG.*.*",
                   "$JS.API.CONSUMER.>", "$JS.ACK.>"],
-        subscribe: "_INBOX.>"}}
+        subscribe: ["_INBOX.>", "$JS.EVENT.ADVISORY.STREAM.DELETED.*"]}}
+      {user: caller, password: caller, permissions: {
+        publish: ["ferry.>", "_INBOX.>"], subscribe: ["ferry.r.>", "_INBOX.>"]}}
       {user: guest, password: guest, permissions: {publish: "ferry.>"}}
     ]})")}};
   Trial trial{at(server.url("worker:q%22uo%5Cte@"))};
@@ -108,6 +110,8 @@ TEST(NatsAccess, a_user_needs_only_the_documented_rights_and_is_told_what_it_lac
   const Service service{trial, [](const Message&) { return Outcome::reject(); }};
   EXPECT_EQ(trial.await_dead_letters(1).front().message.id, "m");
 
+  EXPECT_EQ(refusal_to_start(caller_at(at(server.url("caller:caller@")))), "");
+  EXPECT_THAT(refusal_to_start(caller_at(trial.target)), HasSubstr("subscribe to ferry.r."));
   EXPECT_THAT(refusal_at(server.url("worker:guess@")), HasSubstr("Authorization"));
   EXPECT_THAT(refusal_at(server.url("guest:guest@")), HasSubstr("$JS.API.STREAM.INFO"));
 }

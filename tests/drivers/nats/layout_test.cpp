@@ -63,6 +63,11 @@ TEST(NatsLayout, different_queues_have_different_streams_and_literal_subjects) {
   EXPECT_THROW(work_stream("ferry", std::string(201, 'q')), ConfigError);
 }
 
+TEST(NatsLayout, a_dot_in_a_group_does_not_make_it_another_topics) {
+  EXPECT_EQ(group_source("ferry", "a.b", "c").work.name, "ferry_g_a~b~c");
+  EXPECT_EQ(group_source("ferry", "a", "b.c").work.name, "ferry_g_a~b=2Ec");
+}
+
 TEST(NatsLayout, reads_both_forms_of_an_ack_subject) {
   for (const auto* subject : {"$JS.ACK.ferry_q_orders.ferry.3.17.20.1700.0",
                               "$JS.ACK.hub.ACCOUNT.ferry_q_orders.ferry.3.17.20.1700.0.x"}) {

@@ -125,6 +125,94 @@ TEST(NatsStream, is_made_again_if_it_is_deleted_under_a_consumer) {
   EXPECT_EQ(service.await_runs(1).front().message.id, "afterwards");
 }
 
+TEST(NatsStream, that_is_made_again_loses_nothing_to_a_late_ack) {
+  Trial trial{at(server_url())};
+  trial.consumer.prefetch = 1;
+  trial.publish(message("old"));
+  Probe probe{trial};
+  const Delivery old = probe.next();
+  probe.subscription().set_fetching(false);
+
+  peer({"api", "STREAM.DELETE.ferry_q_" + trial.queue});
+  trial.connection().declare(trial.queue);
+  publish_patiently(trial, message("new"));
+  EXPECT_EQ(probe.settle(old, Action::ack), StepStatus::stale);
+  probe.subscription().set_fetching(true);
+  EXPECT_EQ(probe.next().message->id, "new");
+}
+
+TEST(NatsStream, that_is_made_again_loses_nothing_to_a_slow_pass) {
+  Trial trial{at(server_url())};
+  trial.publish(message("old"));
+  const auto cursor = trial.connect_driver()->scan(trial.queue, patience);
+  ASSERT_EQ(cursor->next(1).size(), 1U);
+
+  peer({"api", "STREAM.DELETE.ferry_q_" + trial.queue});
+  publish_patiently(trial, message("new"));
+  EXPECT_THROW(cursor->remove(std::vector<std::size_t>{0}), BrokerError);
+  EXPECT_EQ(Probe{trial}.next().message->id, "new");
+}
+
+TEST(NatsTopic, keeps_a_message_until_its_last_group_has_acked) {
+  const Trial topic{at(server_url())};
+  Trial billing = topic.group("billing");
+  Trial audit = topic.group("eu.audit *");
+  const auto info = [&] { return peer({"api", "STREAM.INFO.ferry_t_" + topic.queue}); };
+  billing.publish(messages("m", 3));
+  audit.connection();
+
+  Service{billing}.await_settled(3);
+  EXPECT_THAT(info(), HasSubstr(R"("messages":3)"));
+  Service{audit}.await_settled(3);
+  EXPECT_THAT(info(), HasSubstr(R"("messages":0)"));
+}
+
+TEST(NatsTopic, that_loses_its_last_group_refuses_a_running_publisher) {
+  Trial billing = Trial{at(server_url())}.group("billing");
+  billing.publish(message("first"));
+  peer({"api", "CONSUMER.DELETE.ferry_t_" + billing.queue + ".billing"});
+  for (const char* id : {"sent", "unsent"}) {
+    EXPECT_THAT([&] { billing.publish(message(id)); },
+                ThrowsMessage<PublishRefused>(HasSubstr("has no group")));
+  }
+}
+
+TEST(NatsTopic, a_message_that_waits_behind_a_full_window_keeps_its_lease) {
+  Trial billing = Trial{at(server_url() + "?lease=2s")}.group("billing");
+  billing.consumer.prefetch = 1;
+  billing.publish(message("for-all"));
+  Outgoing redriven = billing.outgoing(message("for-one"));
+  redriven.group = "billing";
+  billing.connection().publish(redriven);
+
+  const Instant until = now() + 3s;
+  Service service{billing, [&](const Message& message) {
+                    hold(message, [&] { return now() > until; });
+                    return Outcome::ack();
+                  }};
+  service.await_settled(2);
+  billing.await_empty();
+  EXPECT_EQ(service.status().lost_settlements, 0U);
+  EXPECT_EQ(ids_of(service.finish()), (Ids{"for-all", "for-one"}));
+}
+
+TEST(NatsHealth, a_pull_that_keeps_failing_keeps_the_link_down) {
+  Trial trial{at(server_url())};
+  replace_consumer(trial, "q", R"("max_waiting": 1)");
+  Service first{trial};
+  trial.publish(message("m"));
+  first.await_settled(1);
+
+  const Service second{trial};
+  const auto is_up = [&] { return second.status().state == ConsumerState::running; };
+  await("the link to stay down", [&] { return !holds_within(1500ms, is_up); });
+  EXPECT_THAT(second.status().cause, HasSubstr("MaxWaiting"));
+  EXPECT_LE(second.status().reconnects, 1U);
+
+  first.finish();
+  await("the link", is_up);
+}
+
 TEST(NatsStream, and_its_consumer_outlive_the_worker_that_made_them) {
   Trial trial{at(server_url() + "?lease=7s")};
   ASSERT_EQ(refusal_to_start(trial), "");
@@ -168,8 +256,11 @@ TEST(NatsSettings, that_would_lose_or_strand_messages_are_refused_at_start) {
   update_stream(trial.queue + ".dlq", R"({"max_msgs": 10, "discard": "old"})");
   EXPECT_THAT(refusal_to_start(trial), HasSubstr("discard new"));
 
+  update_stream(trial.queue + ".dlq", R"({"max_bytes": 100000, "discard": "new"})");
+  EXPECT_THAT(refusal_to_start(trial), HasSubstr("both max_msgs and max_bytes"));
+
   trial.consumer.group = "billing";
-  EXPECT_THAT(refusal_to_start(trial), HasSubstr("no groups"));
+  EXPECT_THAT(refusal_to_start(trial), HasSubstr("only a topic has groups"));
 }
 
 }  // namespace

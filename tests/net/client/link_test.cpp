@@ -59,6 +59,19 @@ TEST_P(BrokenLink, a_silent_link_is_reported_and_replaced) {
   EXPECT_EQ(service.await_runs(1).front().message.id, "sent-into-the-silence");
 }
 
+TEST_P(BrokenLink, a_frozen_link_is_reported_by_consumers_that_ask_for_nothing) {
+  rig::Proxy proxy{rig::Broker{GetParam()}.url()};
+  Trial trial{at(proxy.url() + "?request_timeout=1s")};
+  Trial caller = caller_at(trial.target);
+  const Probe paused{trial, false};
+  const Probe replies{caller};
+
+  proxy.stall();
+  await("both links to be down", [&] { return !paused.up() && !replies.up(); });
+  proxy.heal();
+  await("both links to be up", [&] { return paused.up() && replies.up(); });
+}
+
 TEST_P(BrokenLink, a_publish_is_unknown_if_it_was_sent_and_refused_if_it_was_not) {
   rig::Proxy proxy{rig::Broker{GetParam()}.url()};
   Trial trial{at(proxy.url())};
