@@ -30,9 +30,8 @@ class Trust : public EngineTest {
   }
 
   template <class Parameter = Session<User>>
-  void consume(std::shared_ptr<Identity> identity) {
-    app().consume<"q">({.identity = std::move(identity)},
-                       ferry::on<"t">([this](const Parameter& user) {
+  void consume(const std::shared_ptr<Identity>& identity) {
+    app().consume<"q">({.identity = identity}, ferry::on<"t">([this](const Parameter& user) {
                          trace.add(user ? user->name : "anonymous");
                        }));
     app().start();
@@ -43,9 +42,9 @@ class Trust : public EngineTest {
     harness.idle();
   }
 
-  std::string refusal_to_start(std::shared_ptr<Identity> identity) {
+  std::string refusal_to_start(const std::shared_ptr<Identity>& identity) {
     try {
-      consume(std::move(identity));
+      consume(identity);
     } catch (const ConfigError& error) {
       return error.what();
     }
