@@ -13,9 +13,10 @@ namespace {
 
 namespace utf = boost::locale::utf;
 
-/// Includes the C1 range, which some terminals obey.
+/// Includes the C1 range, which some terminals obey, and the marks that break or reorder a line.
 bool is_control(utf::code_point point) {
-  return point < 0x20 || (point >= 0x7F && point < 0xA0);
+  return point < 0x20 || (point >= 0x7F && point < 0xA0) || (point >= 0x2028 && point <= 0x202E) ||
+         (point >= 0x2066 && point <= 0x2069);
 }
 
 void append_escaped(std::string& out, char byte) {

@@ -31,6 +31,10 @@ void remove(Headers& headers, const std::string& name) {
   headers = std::move(rest);
 }
 
+std::string metadata_only_header(const core::WireNames& names) {
+  return names.prefix + "metadata-only";
+}
+
 }  // namespace
 
 int attempt_of(const Envelope& message, const core::WireNames& names) {
@@ -68,6 +72,28 @@ DeadLetter read_dead_letter(Envelope message, const core::WireNames& names) {
                     .redrives = count_in(message.headers, names.redrives, 0)};
   letter.message = std::move(message);
   return letter;
+}
+
+Envelope without_body(Envelope message, const core::WireNames& names) {
+  if (message.body.empty()) return message;
+  message.body = {};
+  message.headers.set(metadata_only_header(names), "1");
+  return message;
+}
+
+bool lacks_body(const Envelope& message, const core::WireNames& names) {
+  return message.body.empty() && message.headers.get(metadata_only_header(names));
+}
+
+Envelope redrive_copy(const DeadLetter& letter, const core::WireNames& names) {
+  Envelope message = letter.message;
+  for (const std::string* name :
+       {&names.attempt, &names.not_before, &names.reason, &names.error, &names.original_queue,
+        &names.attempts, &names.failed_at, &names.consumer_group, &names.redrives}) {
+    if (message.headers.get(*name)) remove(message.headers, *name);
+  }
+  message.headers.add(names.redrives, std::to_string(std::int64_t{letter.redrives} + 1));
+  return message;
 }
 
 std::string bounded_error(std::string_view error) {

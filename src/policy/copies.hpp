@@ -20,6 +20,13 @@ Envelope retry_copy(Envelope message, int attempt, const core::WireNames& names)
 Envelope dead_letter_copy(DeadLetter letter, const core::WireNames& names);
 DeadLetter read_dead_letter(Envelope message, const core::WireNames& names);
 
+/// For a metadata-only dead letter. It is marked, since an empty body would pass for the real one.
+Envelope without_body(Envelope message, const core::WireNames& names);
+bool lacks_body(const Envelope& message, const core::WireNames& names);
+
+/// `letter.message` as it was before it failed, but for one more redrive.
+Envelope redrive_copy(const DeadLetter& letter, const core::WireNames& names);
+
 /// An error's text, printable and short enough for any broker's headers.
 std::string bounded_error(std::string_view error);
 
