@@ -4,12 +4,12 @@
 #include <vector>
 
 #include <nlohmann/json.hpp>
-#include <openssl/evp.h>
 
 namespace ferry::cli {
 namespace {
 
 using Json = nlohmann::json;
+using Kind = JsonMember::Kind;
 
 /// Follows the parser's events. It builds no document, so numbers keep their digits.
 class Scanner final : public Json::json_sax_t {
@@ -18,20 +18,20 @@ class Scanner final : public Json::json_sax_t {
 
   [[nodiscard]] std::optional<std::size_t> fault() const { return fault_; }
 
-  bool null() override { return value({}); }
-  bool boolean(bool /*value*/) override { return value({}); }
-  bool binary(binary_t& /*bytes*/) override { return value({}); }
-  bool string(string_t& text) override { return value(text); }
-  bool number_integer(number_integer_t number) override { return value(std::to_string(number)); }
-  bool number_unsigned(number_unsigned_t number) override { return value(std::to_string(number)); }
+  bool null() override { return value(Kind::null); }
+  bool boolean(bool truth) override { return value(Kind::boolean, truth ? "true" : "false"); }
+  bool binary(binary_t& /*bytes*/) override { return false; }
+  bool string(string_t& text) override { return value(Kind::string, text); }
+  bool number_integer(number_integer_t number) override { return value(Kind::number, std::to_string(number)); }
+  bool number_unsigned(number_unsigned_t number) override { return value(Kind::number, std::to_string(number)); }
   bool number_float(number_float_t /*rounded*/, const string_t& text) override {
     // Data frames write the whole numbers of some columns as 7.0, which is still the key 7.
     const auto last = text.find_last_not_of('0');
-    return value(text[last] == '.' ? std::string_view(text).substr(0, last) : text);
+    return value(Kind::number, text[last] == '.' ? std::string_view(text).substr(0, last) : text);
   }
 
   bool start_object(std::size_t /*size*/) override {
-    value({});
+    value(Kind::object);
     if (!name_starts_.empty()) path_ += '.';
     name_starts_.push_back(path_.size());
     return true;
@@ -48,7 +48,7 @@ class Scanner final : public Json::json_sax_t {
   }
 
   bool start_array(std::size_t /*size*/) override {
-    value({});
+    value(Kind::array);
     ++open_arrays_;
     return true;
   }
@@ -65,8 +65,10 @@ class Scanner final : public Json::json_sax_t {
   }
 
  private:
-  bool value(std::optional<std::string_view> text) {
-    if (open_arrays_ == 0 && !name_starts_.empty()) visit_(path_, text);
+  bool value(Kind kind, std::string_view text = {}) {
+    if (name_starts_.empty()) return true;
+    const std::string_view path = path_;
+    visit_({path, path.substr(name_starts_.back()), name_starts_.size(), open_arrays_ > 0, kind, text});
     return true;
   }
 
@@ -78,22 +80,6 @@ class Scanner final : public Json::json_sax_t {
 };
 
 }  // namespace
-
-bool is_utf8(std::string_view bytes) {
-  try {
-    return !Json(bytes).dump().empty();
-  } catch (const Json::type_error&) {
-    return false;
-  }
-}
-
-std::string base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4, '\0');
-  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                  reinterpret_cast<const unsigned char*>(bytes.data()),
-                  static_cast<int>(bytes.size()));
-  return text;
-}
 
 std::string json_string(std::string_view bytes) {
   return Json(bytes).dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);

@@ -1,5 +1,6 @@
 #include "values.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <ctime>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <ferry/error.hpp>
 
 #include "core/duration.hpp"
+#include "terminal.hpp"
 
 namespace ferry::cli {
 namespace {
@@ -18,6 +20,8 @@ using namespace std::chrono_literals;
 [[noreturn]] void refuse(std::string_view text, std::string_view wanted) {
   throw ConfigError(fmt::format(R"("{}" is not {})", text, wanted));
 }
+
+}  // namespace
 
 std::optional<Timestamp> as_time(const std::string& text) {
   std::tm parts{};
@@ -41,8 +45,6 @@ std::optional<Timestamp> as_time(const std::string& text) {
   return Timestamp(local - zone + std::chrono::round<Duration>(fraction * 1s));
 }
 
-}  // namespace
-
 std::string parse_name(std::string_view text) {
   if (text.empty()) throw ConfigError("must not be empty");
   return std::string(text);
@@ -62,10 +64,28 @@ Duration parse_duration(std::string_view text) {
   refuse(text, core::duration_forms);
 }
 
-Timestamp parse_since(const std::string& text) {
-  if (const auto ago = core::parse_duration(text)) {
-    return std::chrono::floor<Duration>(std::chrono::system_clock::now()) - *ago;
+Duration parse_period(std::string_view text) {
+  const auto duration = parse_duration(text);
+  if (duration == 0ms) refuse(text, "above zero");
+  return duration;
+}
+
+RateLimit parse_rate(std::string_view text) {
+  const auto slash = std::min(text.find('/'), text.size());
+  RateLimit rate;
+  const auto [rest, error] = std::from_chars(text.begin(), text.begin() + slash, rate.count);
+  if (slash < text.size()) {
+    const std::string period(text.substr(slash + 1));
+    rate.per = core::parse_duration(period).value_or(core::parse_duration('1' + period).value_or(0ms));
   }
+  if (error != std::errc{} || rest != text.begin() + slash || rate.count < 1 || rate.per == 0ms) {
+    refuse(text, "a rate such as 50, 50/s, 10/m or 3/10s");
+  }
+  return rate;
+}
+
+Timestamp parse_moment(const std::string& text) {
+  if (const auto ago = core::parse_duration(text)) return time_now() - *ago;
   if (const auto time = as_time(text)) return *time;
   refuse(text, "a duration (2h), a date (2025-01-31) or a time with a zone (2025-01-31T09:00:00Z)");
 }

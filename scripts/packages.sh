@@ -5,7 +5,7 @@ base_packages=(
   g++ cmake ninja-build ccache mold pkg-config
   libboost1.81-dev libboost-url1.81-dev libboost-filesystem1.81-dev
   libsimdjson-dev nlohmann-json3-dev libspdlog-dev libfmt-dev libcli11-dev libssl-dev zlib1g-dev
-  libtomlplusplus-dev prometheus-cpp-dev libpq-dev
+  libcurl4-openssl-dev libtomlplusplus-dev prometheus-cpp-dev libpq-dev
 )
 
 declare -A client_packages=(

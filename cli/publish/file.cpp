@@ -1,15 +1,19 @@
 #include "publish/file.hpp"
 
-#include <atomic>
-#include <csignal>
 #include <utility>
 
 #include <fmt/core.h>
 
+#include <ferry/app.hpp>
+
+#include "commands.hpp"
+#include "interruption.hpp"
+#include "publish/exported.hpp"
 #include "publish/json_lines.hpp"
 #include "publish/line_reader.hpp"
 #include "publish/pipeline.hpp"
 #include "streams.hpp"
+#include "terminal.hpp"
 
 namespace ferry::cli {
 namespace {
@@ -17,43 +21,10 @@ namespace {
 /// How often a silent input is left to look at results, signals and progress.
 constexpr Duration tick(100);
 
-std::atomic<int> interrupting_signal = 0;
-
-/// A second signal ends the process as usual.
-void note_first_interruption() {
-  struct sigaction action{};
-  action.sa_handler = [](int signal) { interrupting_signal = signal; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM}) ::sigaction(signal, &action, nullptr);
-}
-
-std::string messages(std::uint64_t count) {
-  return fmt::format("{} message{}", count, count == 1 ? "" : "s");
-}
-
 std::string_view fate(PublishStatus status) {
   if (status == PublishStatus::confirmed) return "published";
   return status == PublishStatus::refused ? "refused" : "unconfirmed, so perhaps published";
 }
-
-/// One line that rewrites itself, if standard error is a terminal.
-class Progress {
- public:
-  void show(std::uint64_t published, std::optional<int> percent) {
-    if (!on_terminal_ || std::chrono::steady_clock::now() < next_update_) return;
-    next_update_ = std::chrono::steady_clock::now() + tick;
-    print_to_stderr(fmt::format("\r{} so far{}\x1b[K", messages(published),
-                                percent ? fmt::format(" ({}%)", *percent) : ""));
-  }
-
-  void erase() const {
-    if (on_terminal_) print_to_stderr("\r\x1b[K");
-  }
-
- private:
-  bool on_terminal_ = ::isatty(STDERR_FILENO) == 1;
-  Deadline next_update_;
-};
 
 /// Why a file was not published to its end.
 struct Stop {
@@ -66,12 +37,13 @@ class FilePublisher {
  public:
   FilePublisher(const Target& target, const PublishRequest& request)
       : request_(request),
-        lines_(*request.file, target.options.limits.body_bytes),
+        limits_(target.options.limits),
+        format_(request.format),
+        lines_(*request.file, [this](std::string_view start) { return longest_line(start); }),
         pipeline_(target.connect()),
         first_unsent_(request.from_line) {}
 
   int run() {
-    note_first_interruption();
     const auto stop = send_lines();
     pipeline_.finish();
     progress_.erase();
@@ -93,12 +65,12 @@ class FilePublisher {
       while (!lines_.ended() && !pipeline_.fault()) {
         const auto line = lines_.next(tick);
         // After the read, since Ctrl-C also ends a pipe's writer, perhaps in mid-line.
-        if (const int signal = interrupting_signal) {
-          return Stop{128 + signal, first_unsent_, "interrupted"};
+        if (const int code = interruption_.exit_code()) {
+          return Stop{code, first_unsent_, "interrupted"};
         }
         if (line) take(lines_.line_number(), *line);
         pipeline_.collect();
-        progress_.show(pipeline_.confirmed(), lines_.percent_read());
+        if (progress_.visible()) show_progress();
       }
     } catch (const BadInput& error) {
       return Stop{exit_bad_data, lines_.line_number(), error.what()};
@@ -111,6 +83,17 @@ class FilePublisher {
                 "publish it as one message without --file"};
   }
 
+  void show_progress() {
+    const auto percent = lines_.percent_read();
+    progress_.show(fmt::format("{} so far{}", counted(pipeline_.confirmed(), "message"),
+                               percent ? fmt::format(" ({}%)", *percent) : ""));
+  }
+
+  [[nodiscard]] std::size_t longest_line(std::string_view start) const {
+    const bool exported = format_ ? format_ == FileFormat::exported : starts_an_export(start);
+    return exported ? longest_exported_line(limits_) : limits_.body_bytes;
+  }
+
   void take(std::uint64_t number, std::string_view line) {
     if (number < request_.from_line) return;
     const auto first_byte = line.find_first_not_of(" \t");
@@ -121,6 +104,8 @@ class FilePublisher {
 
     if (opening_array_) send(first_unsent_, *std::exchange(opening_array_, {}));
     if (pipeline_.fault()) return;
+    if (!format_) format_ = is_exported(line) ? FileFormat::exported : FileFormat::bodies;
+    if (format_ == FileFormat::exported) return send(number, exported_message(line, request_));
     auto message = message_for_line(line, request_);
     if (std::exchange(at_start_, false) && line[first_byte] == '[') {
       opening_array_ = std::move(message);
@@ -135,7 +120,7 @@ class FilePublisher {
   }
 
   [[nodiscard]] std::string summary() const {
-    return fmt::format("published {} to {}", messages(pipeline_.confirmed()),
+    return fmt::format("published {} to {}", counted(pipeline_.confirmed(), "message"),
                        request_.common.queue);
   }
 
@@ -157,9 +142,12 @@ class FilePublisher {
   }
 
   const PublishRequest& request_;
+  const Limits limits_;
+  std::optional<FileFormat> format_;  ///< Unless a flag gives it, the first line does.
   LineReader lines_;
   Pipeline pipeline_;
-  Progress progress_;
+  Interruption interruption_;
+  StatusLine progress_;
   std::uint64_t first_unsent_;  ///< Each line before it was sent, blank or skipped.
   bool at_start_ = first_unsent_ == 1;
   /// A first line that is an array waits for a second, which shows that the file is JSON Lines.

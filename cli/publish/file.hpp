@@ -1,6 +1,7 @@
 #pragma once
 
-#include "commands.hpp"
+#include "publish/request.hpp"
+#include "target.hpp"
 
 namespace ferry::cli {
 

@@ -4,7 +4,8 @@
 
 #include <fmt/core.h>
 
-#include "json.hpp"
+#include "commands.hpp"
+#include "core/text.hpp"
 
 namespace ferry::cli {
 namespace {
@@ -14,10 +15,10 @@ class Field {
  public:
   explicit Field(std::string_view path) : path_(path) {}
 
-  void offer(std::string_view path, std::optional<std::string_view> text) {
-    if (path_.empty() || path != path_) return;
+  void offer(const JsonMember& member) {
+    if (path_.empty() || member.in_array || member.path != path_) return;
     ++times_seen_;
-    text_ = text;
+    if (member.is_text()) text_ = member.text;
   }
 
   [[nodiscard]] std::string text() const {
@@ -60,7 +61,7 @@ std::string why_not_json(std::string_view line, std::size_t offset) {
       line.find('\0') != std::string_view::npos) {
     return "it looks like UTF-16 or binary data. Save the file as UTF-8, uncompressed";
   }
-  if (!is_utf8(line)) return "it is not valid UTF-8. Save the file as UTF-8";
+  if (!core::is_utf8(line)) return "it is not valid UTF-8. Save the file as UTF-8";
   if (offset >= line.size()) {
     return "its JSON value does not end on this line. If the file is pretty-printed, convert it to "
            "JSON Lines with jq -c . (or jq -c '.[]' for an array)";
@@ -71,16 +72,19 @@ std::string why_not_json(std::string_view line, std::size_t offset) {
 
 }  // namespace
 
+void scan_line(std::string_view line, const MemberVisitor& visit) {
+  if (const auto fault = scan_json(line, visit)) throw BadInput(why_not_json(line, *fault));
+}
+
 Outgoing message_for_line(std::string_view line, const PublishRequest& request) {
   Field id(request.id_field.value_or(""));
   Field key(request.key_field.value_or(""));
   Field type(request.type_field.value_or(""));
-  const auto fault = scan_json(line, [&](auto path, auto text) {
-    for (auto* field : {&id, &key, &type}) field->offer(path, text);
+  scan_line(line, [&](const JsonMember& member) {
+    for (auto* field : {&id, &key, &type}) field->offer(member);
   });
-  if (fault) throw BadInput(why_not_json(line, *fault));
 
-  auto outgoing = request.common;
+  auto outgoing = request.new_message();
   auto& message = outgoing.message;
   message.body = line;
   if (message.content_type.empty()) message.content_type = "application/json";

@@ -9,6 +9,8 @@
 #include <poll.h>
 #include <sys/stat.h>
 
+#include <ferry/error.hpp>
+
 #include "commands.hpp"
 
 namespace ferry::cli {
@@ -22,9 +24,9 @@ bool ends_line(char byte) {
 
 }  // namespace
 
-LineReader::LineReader(const std::string& path, std::size_t max_line_bytes)
+LineReader::LineReader(const std::string& path, Limit limit)
     : input_(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY)),
-      max_line_bytes_(max_line_bytes) {
+      limit_(std::move(limit)) {
   struct stat status{};
   if (input_.get() < 0 || ::fstat(input_.get(), &status) < 0) {
     throw ConfigError(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
@@ -55,12 +57,12 @@ std::optional<std::string_view> LineReader::take_line() {
   // On any line, since files that each start with one get joined.
   if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
 
-  if (line.size() > max_line_bytes_) {
+  if (const auto most = limit_(line); line.size() > most) {
     ++line_number_;
     throw BadInput(
         fmt::format("it is longer than {} bytes. Give each message a line of its own, or raise "
                     "--max-body-bytes",
-                    max_line_bytes_));
+                    most));
   }
   if (ending != unread.end()) {
     after_cr_ = *ending == '\r';

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,8 +17,11 @@ namespace ferry::cli {
 /// CR all end a line.
 class LineReader {
  public:
+  /// Gives the most bytes that a line may have, from its start.
+  using Limit = std::function<std::size_t(std::string_view start)>;
+
   /// `path` is "-" for standard input. Throws `ConfigError` if it cannot be opened.
-  LineReader(const std::string& path, std::size_t max_line_bytes);
+  LineReader(const std::string& path, Limit limit);
 
   /// The next line, without its ending or a byte-order mark, valid until the next call. Nothing if
   /// no whole line is there after a wait of up to `patience`. Throws `BadInput` if it is too long.
@@ -34,7 +38,7 @@ class LineReader {
   void read_more(Duration patience);
 
   Descriptor input_;
-  std::size_t max_line_bytes_;
+  Limit limit_;
   std::uint64_t file_bytes_ = 0;
   std::uint64_t bytes_read_ = 0;
   bool input_ended_ = false;

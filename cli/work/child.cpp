@@ -148,7 +148,7 @@ Child::Child(const Command& command, const std::vector<std::string>& environment
 
 Child::~Child() {
   if (id_ == 0) return;
-  signal(SIGKILL);
+  ::kill(-id_, SIGKILL);
   wait_status(id_);
 }
 
@@ -162,8 +162,8 @@ bool Child::wait(Duration patience) {
   return ending.si_pid != 0;
 }
 
-void Child::signal(int number) const {
-  ::kill(-id_, number);
+void Child::signal(int number) {
+  offspring_.signal(id_, number);
 }
 
 Exit Child::reap() {

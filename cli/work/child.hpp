@@ -10,6 +10,7 @@
 #include <ferry/time.hpp>
 
 #include "descriptor.hpp"
+#include "work/offspring.hpp"
 
 namespace ferry::cli {
 
@@ -44,8 +45,8 @@ class Child {
 
   /// Waits for the child to end or write, for up to `patience`. True if it has ended.
   [[nodiscard]] bool wait(Duration patience);
-  /// Signals its whole process group.
-  void signal(int number) const;
+  /// Signals it and the processes that it has started.
+  void signal(int number);
   /// Call this once it has ended. What it left running in the background is left alone.
   Exit reap();
 
@@ -67,6 +68,7 @@ class Child {
   Pipe errors_;
   pid_t id_ = 0;  ///< Zero once reaped, when the number may pass to another process.
   Descriptor ended_;
+  Offspring offspring_;
   std::string error_tail_;
 };
 

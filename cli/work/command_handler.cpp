@@ -8,14 +8,14 @@
 
 #include <fmt/core.h>
 
+#include <ferry/app.hpp>
+
 #include "commands.hpp"
+#include "work/drain_patience.hpp"
 #include "work/environment.hpp"
 
 namespace ferry::cli {
 namespace {
-
-/// How soon a timeout or a drain is noticed.
-constexpr Duration tick(20);
 
 /// When a command is due each signal. Only ever brought forward.
 struct Signals {
@@ -58,10 +58,7 @@ Outcome CommandHandler::handle(const Message& message) {
 }
 
 Outcome CommandHandler::supervise(Child& child, const Message& message) {
-  // The process ends at the drain's deadline. Both signals come early enough to settle before it.
-  const auto drain_grace = std::min(settings_.kill_after, settings_.drain_timeout / 10);
-  const auto drain_patience = settings_.drain_timeout - 2 * drain_grace;
-
+  const DrainPatience patience(settings_.drain_timeout, settings_.kill_after);
   Signals due;
   bool terminated = false;
   bool timed_out = false;
@@ -69,7 +66,7 @@ Outcome CommandHandler::supervise(Child& child, const Message& message) {
     const auto now = std::chrono::steady_clock::now();
     const bool past_timeout = message.stop_token().stop_requested();
     if (past_timeout) due.no_later_than(now, settings_.kill_after);
-    if (message.draining()) due.no_later_than(now + drain_patience, drain_grace);
+    if (message.draining()) due.no_later_than(now + patience.wait, patience.grace);
 
     if (now >= due.term && !std::exchange(terminated, true)) {
       timed_out = past_timeout;
@@ -77,7 +74,7 @@ Outcome CommandHandler::supervise(Child& child, const Message& message) {
     }
     if (now >= due.kill) child.signal(SIGKILL);
   }
-  if (terminated) child.signal(SIGKILL);  // What is left of its group must not overlap a retry.
+  if (terminated) child.signal(SIGKILL);  // What it left behind must not overlap a retry.
 
   const auto exit = child.reap();
   if (exit.code == 0) return Outcome::ack();

@@ -5,7 +5,9 @@
 
 #include <ferry/error.hpp>
 
+#include "core/base64.hpp"
 #include "json.hpp"
+#include "trace_context.hpp"
 
 namespace ferry::cli {
 namespace {
@@ -25,17 +27,17 @@ class Environment {
     if (value.find('\0') == std::string_view::npos) return add(name, value);
     // No variable can hold a NUL, and cutting the value there would make different ids look alike.
     add(name, printable(value));
-    add(name + "_BASE64", base64(value));
+    add(name + "_BASE64", core::to_base64(value));
   }
 
-  std::vector<std::string> take() { return std::move(entries_); }
-
- private:
   void erase(const std::string& name) {
     const auto start = name + '=';
     std::erase_if(entries_, [&](const std::string& entry) { return entry.starts_with(start); });
   }
 
+  std::vector<std::string> take() { return std::move(entries_); }
+
+ private:
   void add(const std::string& name, std::string_view value) {
     entries_.push_back(fmt::format("{}={}", name, value));
     if (entries_.back().size() > max_entry_bytes) {
@@ -57,6 +59,12 @@ std::vector<std::string> environment_for(const Message& message) {
   environment.set("FERRY_ATTEMPT", std::to_string(message.attempt()));
   environment.set("FERRY_QUEUE", message.queue());
   environment.set("FERRY_HEADERS", json_object(message.headers()));
+  // The tool's own trace, if it has one, is not this message's.
+  const auto trace = trace_of(message.headers());
+  for (const char* name : {"TRACEPARENT", "TRACESTATE"}) {
+    environment.erase(name);
+    if (const auto value = trace.get(name)) environment.set(name, *value);
+  }
   return environment.take();
 }
 

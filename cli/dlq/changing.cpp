@@ -1,0 +1,151 @@
+// The commands that remove dead letters.
+
+#include <algorithm>
+#include <iostream>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <ferry/app.hpp>
+
+#include "commands.hpp"
+#include "core/text.hpp"
+#include "dlq/pass.hpp"
+#include "dlq/summary.hpp"
+#include "json.hpp"
+#include "streams.hpp"
+#include "terminal.hpp"
+
+namespace ferry::cli {
+namespace {
+
+struct Change {
+  DeadLetterTally (DeadLetterQueue::*operation)(const DeadLetterFilter&,
+                                                const DeadLetterOptions&) const;
+  const char* verb;
+  const char* past;
+  const char* participle;
+};
+
+constexpr Change redriving{&DeadLetterQueue::redrive, "redrive", "redrove", "redriven"};
+constexpr Change purging{&DeadLetterQueue::purge, "purge", "purged", "purged"};
+constexpr int exit_declined = 1;
+
+class Changer {
+ public:
+  Changer(const DlqRequest& request, const Change& change)
+      : request_(request),
+        change_(change),
+        letters_(request.target.connect().dead_letters(request.target.queue,
+                                                       request.target.consumer)),
+        summary_(request.tokens) {}
+
+  int run() { return request_.dry_run ? only_say() : carry_out(request_.filter); }
+
+  int run_if_confirmed() {
+    const Pass rehearsal = rehearse();
+    const auto count = rehearsal.tally.done;
+    if (count == 0 || rehearsal.interrupted != 0) return conclude({.tally = undone(rehearsal.tally), .interrupted = rehearsal.interrupted});
+
+    print_to_stderr(summary_.text() + fmt::format("Delete {} of {} for good? [y/N] ",
+                                                  counted(count, "dead letter"),
+                                                  request_.target.label()));
+    std::string answer;
+    std::getline(std::cin, answer);
+    if (!core::equal_ignoring_case(answer, "y") && !core::equal_ignoring_case(answer, "yes")) {
+      report("nothing was purged");
+      return exit_declined;
+    }
+    // The answer does not cover what has failed since the question.
+    auto agreed = request_.filter;
+    agreed.limit = count;
+    agreed.where = [this](const DeadLetter& letter) { return letter.failed_at <= newest_; };
+    return carry_out(agreed);
+  }
+
+ private:
+  static DeadLetterTally undone(DeadLetterTally tally) {
+    tally.done = 0;
+    return tally;
+  }
+
+  Pass rehearse() {
+    return Pass::run("counted", [this](DeadLetterOptions options) {
+      options.dry_run = true;
+      options.each = [this](const DeadLetter& letter) {
+        summary_.add(letter);
+        newest_ = std::max(newest_, letter.failed_at);
+      };
+      return (letters_.*change_.operation)(request_.filter, options);
+    });
+  }
+
+  int only_say() {
+    const Pass pass = rehearse();
+    if (!request_.json) print(summary_.text());
+    return conclude(pass);
+  }
+
+  int carry_out(const DeadLetterFilter& filter) {
+    std::uint64_t done = 0;
+    try {
+      return conclude(Pass::run(change_.participle, [&](DeadLetterOptions options) {
+        options.rate = request_.rate;
+        options.each = [&](const DeadLetter&) { ++done; };
+        return (letters_.*change_.operation)(filter, options);
+      }));
+    } catch (const BrokerError&) {
+      report(result_text(done) + ", and then the broker failed. Run it again to finish");
+      throw;
+    }
+  }
+
+  [[nodiscard]] int conclude(const Pass& pass) const {
+    const auto& tally = pass.tally;
+    print((request_.json ? result_json(tally) : result_text(tally.done)) + '\n');
+    pass.report_nothing(request_);
+    pass.report_omissions(request_);
+    if (tally.failed == 0) return pass.missed_ids(request_) ? exit_not_found : pass.interrupted;
+    report(tally.error);
+    report(fmt::format("{} stayed for want of a confirmed copy{}",
+                       counted(tally.failed, "dead letter"),
+                       tally.stopped ? ", and the rest were not tried" : ""));
+    return exit_code::unreachable;
+  }
+
+  [[nodiscard]] std::string result_text(std::uint64_t count) const {
+    return fmt::format("{}{} {} of {}", request_.dry_run ? "would " : "",
+                       request_.dry_run ? change_.verb : change_.past,
+                       counted(count, "dead letter"), request_.target.label());
+  }
+
+  [[nodiscard]] std::string result_json(const DeadLetterTally& tally) const {
+    return fmt::format(R"({{"queue":{},"dry_run":{},"{}":{},"seen":{},"others":{},"foreign":{},)"
+                       R"("metadata_only":{},"failed":{},"complete":{}}})",
+                       json_string(request_.target.queue), request_.dry_run, change_.participle,
+                       tally.done, tally.seen, tally.others, tally.foreign, tally.metadata_only,
+                       tally.failed, !tally.stopped && !tally.partial);
+  }
+
+  const DlqRequest& request_;
+  const Change& change_;
+  DeadLetterQueue letters_;
+  Summary summary_;
+  std::optional<Timestamp> newest_;
+};
+
+}  // namespace
+
+int dlq_redrive(const DlqRequest& request) {
+  return Changer(request, redriving).run();
+}
+
+int dlq_purge(const DlqRequest& request) {
+  if (request.yes || request.dry_run) return Changer(request, purging).run();
+  if (::isatty(STDIN_FILENO) != 1 || ::isatty(STDERR_FILENO) != 1) {
+    throw ConfigError("a purge is for good, and there is no terminal to ask on: add --yes");
+  }
+  return Changer(request, purging).run_if_confirmed();
+}
+
+}  // namespace ferry::cli

@@ -1,0 +1,92 @@
+#include "dlq/summary.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <ferry/log.hpp>
+
+#include "core/text.hpp"
+#include "json.hpp"
+#include "terminal.hpp"
+
+namespace ferry::cli {
+namespace {
+
+// Errors often quote an id, and other programs' letters may have any reason.
+constexpr std::size_t max_reasons = 32;
+constexpr std::size_t max_errors_kept = 1000;
+constexpr std::size_t max_errors_shown = 10;
+constexpr std::size_t longest_reason = 32;
+constexpr std::size_t longest_error = 1024;
+
+std::string age(std::optional<Timestamp> time) {
+  return time ? rough_duration(time_now() - *time) : "-";
+}
+
+std::string json_time(std::optional<Timestamp> time) {
+  return time ? json_string(time_text(*time)) : "null";
+}
+
+std::string cell(const std::string& text) {
+  return text.empty() ? "-" : printable(text);
+}
+
+}  // namespace
+
+void Summary::Group::add(const Group& other) {
+  count += other.count;
+  newest = std::max(newest, other.newest);
+  if (other.oldest && (!oldest || other.oldest < oldest)) oldest = other.oldest;
+}
+
+void Summary::add(const DeadLetter& letter) {
+  std::string reason(core::truncate(letter.reason, longest_reason));
+  if (reasons_.size() >= max_reasons && !reasons_.contains(reason)) reason = "(other reasons)";
+  Errors& errors = reasons_[reason];
+  ++errors.count;
+
+  const std::string error(
+      core::truncate(tokens_.scrubbed(letter.error, letter.message.headers), longest_error));
+  const bool has_room = errors.known.size() < max_errors_kept || errors.known.contains(error);
+  (has_room ? errors.known[error] : errors.others).add({1, letter.failed_at, letter.failed_at});
+}
+
+std::vector<Summary::Row> Summary::rows(std::size_t errors_per_reason) const {
+  std::vector<Row> all;
+  for (const auto& [reason, errors] : reasons_) {
+    std::vector<Row> own;
+    for (const auto& [error, group] : errors.known) own.push_back({reason, error, group});
+    std::ranges::stable_sort(own, std::greater(), [](const Row& row) { return row.group.count; });
+    Group others = errors.others;
+    for (; own.size() > errors_per_reason; own.pop_back()) others.add(own.back().group);
+    if (others.count > 0) own.push_back({reason, {}, others});
+    all.insert(all.end(), own.begin(), own.end());
+  }
+  std::ranges::stable_sort(all, std::greater(),
+                           [this](const Row& row) { return reasons_.at(row.reason).count; });
+  return all;
+}
+
+std::string Summary::text() const {
+  if (reasons_.empty()) return {};
+  std::vector<std::vector<std::string>> cells{{"COUNT", "REASON", "OLDEST", "NEWEST", "ERROR"}};
+  for (const auto& [reason, error, group] : rows(max_errors_shown)) {
+    cells.push_back({std::to_string(group.count), cell(reason), age(group.oldest),
+                     age(group.newest), cell(error.value_or("(other errors)"))});
+  }
+  return table(cells, "><>><");
+}
+
+std::string Summary::json_lines() const {
+  std::string lines;
+  for (const auto& [reason, error, group] : rows(max_errors_kept)) {
+    lines += fmt::format(R"({{"reason":{},"error":{},"count":{},"oldest":{},"newest":{}}})"
+                         "\n",
+                         json_string(reason), error ? json_string(*error) : "null", group.count,
+                         json_time(group.oldest), json_time(group.newest));
+  }
+  return lines;
+}
+
+}  // namespace ferry::cli
