@@ -22,8 +22,12 @@ class Scanner final : public Json::json_sax_t {
   bool boolean(bool truth) override { return value(Kind::boolean, truth ? "true" : "false"); }
   bool binary(binary_t& /*bytes*/) override { return false; }
   bool string(string_t& text) override { return value(Kind::string, text); }
-  bool number_integer(number_integer_t number) override { return value(Kind::number, std::to_string(number)); }
-  bool number_unsigned(number_unsigned_t number) override { return value(Kind::number, std::to_string(number)); }
+  bool number_integer(number_integer_t number) override {
+    return value(Kind::number, std::to_string(number));
+  }
+  bool number_unsigned(number_unsigned_t number) override {
+    return value(Kind::number, std::to_string(number));
+  }
   bool number_float(number_float_t /*rounded*/, const string_t& text) override {
     // Data frames write the whole numbers of some columns as 7.0, which is still the key 7.
     const auto last = text.find_last_not_of('0');
@@ -68,7 +72,8 @@ class Scanner final : public Json::json_sax_t {
   bool value(Kind kind, std::string_view text = {}) {
     if (name_starts_.empty()) return true;
     const std::string_view path = path_;
-    visit_({path, path.substr(name_starts_.back()), name_starts_.size(), open_arrays_ > 0, kind, text});
+    visit_({path, path.substr(name_starts_.back()), name_starts_.size(), open_arrays_ > 0, kind,
+            text});
     return true;
   }
 

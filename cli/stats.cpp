@@ -116,7 +116,8 @@ void add_stats(Verb tool) {
   request.target.add_broker_flags(command);
   request.target.add_group_flags(command);
   command.toggle("--json", "Print a line of JSON for each", request.json);
-  const auto watch = command.toggle("--watch", "Count again and again, until Ctrl-C", request.watch);
+  const auto watch =
+      command.toggle("--watch", "Count again and again, until Ctrl-C", request.watch);
   command
       .flag("--interval", "DURATION", "The wait between counts (default: 2s)",
             into(request.interval, parse_period))

@@ -44,9 +44,8 @@ void Target::add_queue(Verb command) {
 }
 
 void Target::add_group_flags(Verb command) {
-  const auto topic =
-      command.toggle("--topic", "QUEUE is a topic, whose groups each get every message",
-                     consumer.topic);
+  const auto topic = command.toggle(
+      "--topic", "QUEUE is a topic, whose groups each get every message", consumer.topic);
   topic.needs(command.flag("--group", "NAME",
                            "The topic's group, or a queue's on brokers that have them",
                            into(consumer.group, parse_name)));

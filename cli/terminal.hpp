@@ -35,7 +35,8 @@ Timestamp time_now();
 /// a `>` for each column.
 std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment);
 
-/// One line on standard error that rewrites itself, if that is a terminal, and is erased at the end.
+/// One line on standard error that rewrites itself, if that is a terminal, and is erased at the
+/// end.
 class StatusLine {
  public:
   StatusLine() = default;

@@ -76,7 +76,8 @@ RateLimit parse_rate(std::string_view text) {
   const auto [rest, error] = std::from_chars(text.begin(), text.begin() + slash, rate.count);
   if (slash < text.size()) {
     const std::string period(text.substr(slash + 1));
-    rate.per = core::parse_duration(period).value_or(core::parse_duration('1' + period).value_or(0ms));
+    rate.per =
+        core::parse_duration(period).value_or(core::parse_duration('1' + period).value_or(0ms));
   }
   if (error != std::errc{} || rest != text.begin() + slash || rate.count < 1 || rate.per == 0ms) {
     refuse(text, "a rate such as 50, 50/s, 10/m or 3/10s");

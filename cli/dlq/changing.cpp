@@ -36,8 +36,8 @@ class Changer {
   Changer(const DlqRequest& request, const Change& change)
       : request_(request),
         change_(change),
-        letters_(request.target.connect().dead_letters(request.target.queue,
-                                                       request.target.consumer)),
+        letters_(
+            request.target.connect().dead_letters(request.target.queue, request.target.consumer)),
         summary_(request.tokens) {}
 
   int run() { return request_.dry_run ? only_say() : carry_out(request_.filter); }
@@ -45,7 +45,8 @@ class Changer {
   int run_if_confirmed() {
     const Pass rehearsal = rehearse();
     const auto count = rehearsal.tally.done;
-    if (count == 0 || rehearsal.interrupted != 0) return conclude({.tally = undone(rehearsal.tally), .interrupted = rehearsal.interrupted});
+    if (count == 0 || rehearsal.interrupted != 0)
+      return conclude({.tally = undone(rehearsal.tally), .interrupted = rehearsal.interrupted});
 
     print_to_stderr(summary_.text() + fmt::format("Delete {} of {} for good? [y/N] ",
                                                   counted(count, "dead letter"),

@@ -5,7 +5,8 @@
 namespace ferry::cli {
 namespace {
 
-constexpr const char* about_queue = "QUEUE is the work queue's name, not its dead-letter queue's.\n";
+constexpr const char* about_queue =
+    "QUEUE is the work queue's name, not its dead-letter queue's.\n";
 
 void add_filter_flags(Verb command, DeadLetterFilter& filter) {
   command.flag("--id", "TEXT", "Only those with this id; may be repeated", onto(filter.ids))

@@ -61,7 +61,8 @@ std::string page_of(const DeadLetter& letter, const Tokens& tokens, const std::s
   return field("id", message.id.empty() ? "-" : message.id) + field("type", message.type) +
          field("key", message.key.value_or("")) + field("queue", letter.queue) +
          field("group", letter.group) +
-         field("reason", letter.reason.empty() ? "unknown: Ferry did not write it" : letter.reason) +
+         field("reason",
+               letter.reason.empty() ? "unknown: Ferry did not write it" : letter.reason) +
          field("error", tokens.scrubbed(letter.error, message.headers)) +
          field("attempts", count(letter.attempts)) + field("redrives", count(letter.redrives)) +
          field("failed", moment(letter.failed_at)) + field("published", moment(message.timestamp)) +

@@ -7,7 +7,8 @@
 
 namespace ferry::cli {
 
-/// Shows `visit` the members of a line. Throws `BadInput`, with advice, if it is not one JSON value.
+/// Shows `visit` the members of a line. Throws `BadInput`, with advice, if it is not one JSON
+/// value.
 void scan_line(std::string_view line, const MemberVisitor& visit);
 
 /// The message for one line of JSON Lines: the line's bytes, with the fields that `request` names.

@@ -116,7 +116,8 @@ HttpClient::~HttpClient() = default;
 HttpResponse HttpClient::post(const Headers& headers, std::string_view body,
                               const std::function<bool()>& give_up) {
   // Without this, curl waits a second for leave to send a large body.
-  const Owned<curl_slist, ::curl_slist_free_all> lines(made(::curl_slist_append(nullptr, "Expect:")));
+  const Owned<curl_slist, ::curl_slist_free_all> lines(
+      made(::curl_slist_append(nullptr, "Expect:")));
   for (const auto& header : headers) {
     made(::curl_slist_append(lines.get(), (header.name + ": " + header.value).c_str()));
   }

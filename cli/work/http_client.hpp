@@ -21,7 +21,7 @@ struct Endpoint {
 };
 
 struct HttpResponse {
-  int status = 0;  ///< Zero if no whole answer came.
+  int status = 0;      ///< Zero if no whole answer came.
   std::string text{};  ///< The start of the body, or with no status, why there is none.
   std::optional<Duration> retry_after{};
   bool given_up = false;

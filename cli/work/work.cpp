@@ -101,12 +101,14 @@ void add_work(Verb tool, std::vector<std::string> words) {
                into(target.consumer.concurrency, parse_positive<int>));
   command.flag("--prefetch", "N", "The most messages held (default: twice that, at least 16)",
                into(target.consumer.prefetch, parse_positive<int>));
-  command.flag("--timeout", "DURATION",
-               "Stop a command, with its children, or a request (default: never, or 30s) after this",
-               into(target.consumer.timeout, parse_duration));
+  command.flag(
+      "--timeout", "DURATION",
+      "Stop a command, with its children, or a request (default: never, or 30s) after this",
+      into(target.consumer.timeout, parse_duration));
   command.flag("--kill-after", "DURATION", "The wait from SIGTERM to SIGKILL (default: 2s)",
                into(request.kill_after, parse_duration));
-  command.flag("--drain-timeout", "DURATION", "Exit within this of SIGTERM or Ctrl-C (default: 25s)",
+  command.flag("--drain-timeout", "DURATION",
+               "Exit within this of SIGTERM or Ctrl-C (default: 25s)",
                into(target.options.drain_timeout, parse_duration));
   command.flag("--exit-when-idle", "DURATION", "Exit after this long with nothing to do",
                into(target.options.exit_when_idle, parse_duration));

@@ -47,9 +47,9 @@ struct DeadLetterTally {
 };
 
 struct DeadLetterOptions {
-  bool dry_run = false;               ///< Only counts.
-  std::optional<RateLimit> rate{};    ///< Spaces a redrive's copies.
-  std::stop_token stop{};             ///< Ends the pass once the copies under way are settled.
+  bool dry_run = false;             ///< Only counts.
+  std::optional<RateLimit> rate{};  ///< Spaces a redrive's copies.
+  std::stop_token stop{};           ///< Ends the pass once the copies under way are settled.
   /// Called on the caller's thread: at the start, and after each page of letters.
   std::function<void(const DeadLetterTally&)> progress{};
   /// Is shown each letter that was redriven or purged, or in a dry run would be.

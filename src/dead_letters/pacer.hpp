@@ -21,8 +21,8 @@ class Pacer {
 
   /// How many turns come in a second, within these bounds.
   [[nodiscard]] std::size_t per_second(std::size_t least, std::size_t most) const {
-    return static_cast<std::size_t>(std::clamp(Seconds(1) / interval_, static_cast<double>(least),
-                                               static_cast<double>(most)));
+    return static_cast<std::size_t>(
+        std::clamp(Seconds(1) / interval_, static_cast<double>(least), static_cast<double>(most)));
   }
 
   /// Waits for the next turn. False if `stop` came first.

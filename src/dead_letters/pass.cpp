@@ -52,7 +52,8 @@ DeadLetterQueue::Pass::Pass(const DeadLetterQueue& queue, Purpose purpose,
       name_(driver_.dead_letter_queue(queue.spec_, session_.operation_deadline())) {
   if (const auto& rate = options.rate) {
     if (purpose != Purpose::redrive) throw ConfigError("only a redrive has a rate");
-    if (rate->count < 1 || rate->burst < 1 || rate->per <= Duration::zero() || rate->per > forever) {
+    if (rate->count < 1 || rate->burst < 1 || rate->per <= Duration::zero() ||
+        rate->per > forever) {
       throw ConfigError("a rate's count, period and burst must be above zero");
     }
     pacer_.emplace(*rate);
@@ -133,7 +134,8 @@ std::optional<DeadLetter> DeadLetterQueue::Pass::open(const DeadLetter& letter) 
   if (!options.sealer) return std::nullopt;
   try {
     DeadLetter opened = letter;
-    opened.message = options.sealer->open(letter.message, queue_.sealed_for_, options.header_prefix);
+    opened.message =
+        options.sealer->open(letter.message, queue_.sealed_for_, options.header_prefix);
     return opened;
   } catch (const Error&) {
     return std::nullopt;  // Often the very reason that it is here.

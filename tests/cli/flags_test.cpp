@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "cli/tool.hpp"
 
 namespace ferry::cli {
@@ -35,6 +37,20 @@ TEST_F(Flags, AMistakeExits78WithItsCauseAndTouchesNoBroker) {
       {{"work", "--", "cat", "file"}, "QUEUE is required"},
       {{"work", "jobs", "--concurrency", "0", "--", "cat"}, "whole number from 1"},
       {{"work", "jobs", "--attempts", "4294967297", "--", "cat"}, "whole number from 1"},
+      {{"work", "jobs", "--http", "localhost:8080"}, "must be a URL such as"},
+      {{"work", "jobs", "--http", "file:///dev/null"}, "must be a URL such as"},
+      {{"work", "jobs", "--http", "http://localhost", "--", "cat"}, "not both"},
+      {{"work", "jobs", "--topic", "--", "cat"}, "requires --group"},
+      {{"work", "jobs", "--burst", "5", "--", "cat"}, "requires --rate"},
+      {{"work", "jobs", "--key-file", "absent.keys", "--", "cat"}, "absent.keys"},
+      {{"stats"}, "QUEUE is required"},
+      {{"stats", "jobs", "--watch", "--interval", "0"}, "above zero"},
+      {{"dlq", "redrive", "jobs", "--rate", "0"}, "a rate such as"},
+      {{"dlq", "redrive", "jobs", "--rate", "5/"}, "a rate such as"},
+      {{"dlq", "redrive", "jobs", "--rate", "1.5/s"}, "a rate such as"},
+      {{"dlq", "redrive", "jobs", "o-1"}, "too many arguments"},
+      {{"dlq", "purge", "jobs"}, "add --yes"},
+      {{"dlq", "purge", "jobs", "--yes", "--error", ""}, "must not be empty"},
       {{"dlq", "list", "jobs", "--since", "2025-02-30"}, "--since"},
       {{"dlq", "list", "jobs", "--since", "2025-01-31T09:00:00"}, "with a zone"},
   };
@@ -67,6 +83,16 @@ TEST_F(Flags, HelpDescribesTheCommandThatItFollows) {
     const auto result = run(arguments);
     EXPECT_EQ(result.status, 0);
     EXPECT_TRUE(has(result.out, text));
+  }
+}
+
+TEST_F(Flags, EveryHelpHasExamplesAndFitsEightyColumns) {
+  for (const std::string command : {"", "declare", "publish", "work", "stats", "dlq", "dlq list",
+                                    "dlq show", "dlq redrive", "dlq purge", "dlq export"}) {
+    const auto help = rig::run(in_shell(R"("$@" )" + command + " --help", {}), here()).out;
+    EXPECT_TRUE(has(help, "Examples:\n  ferry " + command));
+    std::istringstream lines(help);
+    for (std::string line; std::getline(lines, line);) EXPECT_LE(line.size(), 80U) << line;
   }
 }
 

@@ -40,7 +40,10 @@ Words Tool::in_shell(const std::string& script, Words arguments) {
 }
 
 rig::ProcessOptions Tool::here(std::string input) const {
-  return {.env = {{"FERRY_URL", {}}, {"FERRY_LOG_LEVEL", {}}, {"FERRY_LOG_FORMAT", {}}},
+  return {.env = {{"FERRY_URL", {}},
+                  {"FERRY_LOG_LEVEL", {}},
+                  {"FERRY_LOG_FORMAT", {}},
+                  {"TRACEPARENT", {}}},
           .input = std::move(input),
           .directory = folder.path()};
 }

@@ -168,6 +168,26 @@ TEST_F(Work, ACommandThatIgnoresSigtermIsKilledWithItsGroup) {
   EXPECT_TRUE(ends(written_id()));
 }
 
+TEST_F(Work, ATimeoutAlsoKillsChildrenThatLeftTheGroup) {
+  put({{.body = "x"}});
+  folder.write("stubborn", "trap '' TERM; echo $$ >$1; exec sleep 200");
+  // The first gets a session of its own. The second gets a group, and loses its parent.
+  work("setsid bash stubborn pid & (set -m; bash stubborn orphan &); wait",
+       {"--timeout", "3s", "--attempts", "1"});
+  EXPECT_TRUE(ends(written_id()));
+  EXPECT_TRUE(ends(std::stoi(folder.read("orphan"))));
+}
+
+TEST_F(Work, ATracePassesThroughACommandToWhatItPublishes) {
+  const std::string trace = "00-0af7651916cd43dd8448eb211c80319c-";
+  put({{.type = "traced", .headers = {{"traceparent", trace + "b7ad6b7169203331-01"}}},
+       {.type = "garbled", .headers = {{"traceparent", "$(nonsense)"}}}});
+  const auto script = R"(echo $FERRY_TYPE ${TRACEPARENT:0:36}
+                         test $FERRY_TYPE != traced || $TOOL publish jobs x --type next >/dev/null)";
+  EXPECT_EQ(finish(in_shell(R"(TOOL=$1 TRACEPARENT=stale exec "$@")", working({}, script))),
+            "traced " + trace + "\ngarbled\nnext " + trace + '\n');
+}
+
 TEST_F(Work, CtrlCLetsTheRunningCommandFinish) {
   put({{.body = "first"}, {.body = "second"}});
   const rig::Process tool(
