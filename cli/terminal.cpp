@@ -6,6 +6,7 @@
 #include <ctime>
 #include <cwchar>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include <fmt/core.h>
@@ -42,6 +43,22 @@ Extent measure(std::string_view text, std::size_t columns) {
   }
   ::uselocale(before);
   return extent;
+}
+
+/// `line` in a few lines of `columns`, those after the first indented.
+std::string wrapped(std::string line, std::size_t columns, std::size_t indent) {
+  constexpr int max_lines = 4;
+  constexpr std::size_t least_room = 20;
+  std::string lines;
+  for (int count = 1; count < max_lines && indent + least_room <= columns; ++count) {
+    auto end = measure(line, columns).bytes;
+    if (end == line.size()) break;
+    const auto space = line.rfind(' ', end);
+    if (space != std::string::npos && space + least_room / 2 > end) end = space + 1;
+    lines += line.substr(0, line.find_last_not_of(' ', end - 1) + 1) + '\n';
+    line.replace(0, end, indent, ' ');
+  }
+  return lines + cut_to(line, columns);
 }
 
 }  // namespace
@@ -99,6 +116,7 @@ std::string table(const std::vector<std::vector<std::string>>& rows, std::string
     }
   }
   const auto columns = terminal_columns(STDOUT_FILENO);
+  const auto indent = std::accumulate(widths.begin(), widths.end() - 1, 2 * (widths.size() - 1));
   std::string lines;
   for (const auto& row : rows) {
     std::string line;
@@ -107,7 +125,7 @@ std::string table(const std::vector<std::vector<std::string>>& rows, std::string
       line += (alignment[column] == '>' ? gap + row[column] : row[column] + gap) + "  ";
     }
     line.erase(line.find_last_not_of(' ') + 1);
-    lines += (columns ? cut_to(line, *columns) : line) + '\n';
+    lines += (columns ? wrapped(line, *columns, indent) : line) + '\n';
   }
   return lines;
 }

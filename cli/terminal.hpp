@@ -31,8 +31,8 @@ std::string rough_duration(Duration duration);
 std::string time_text(Timestamp time);
 Timestamp time_now();
 
-/// Lines of aligned cells, cut to standard output's terminal if it is one. `alignment` has a `<` or
-/// a `>` for each column.
+/// Lines of aligned cells. `alignment` has a `<` or a `>` for each column. If standard output is a
+/// terminal, the last column wraps to fit it.
 std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment);
 
 /// One line on standard error that rewrites itself, if that is a terminal, and is erased at the

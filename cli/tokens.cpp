@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <ferry/identity.hpp>
+
 #include "core/text.hpp"
 
 namespace ferry::cli {
@@ -15,7 +17,7 @@ constexpr std::size_t shortest_scrubbed = 6;
 
 bool Tokens::are_in(const std::string& header) const {
   const auto is = [&](std::string_view name) { return core::equal_ignoring_case(header, name); };
-  return is("authorization") || is("proxy-authorization") || std::ranges::any_of(headers, is);
+  return is_token_header(header) || std::ranges::any_of(headers, is);
 }
 
 Headers Tokens::masked(const Headers& all) const {

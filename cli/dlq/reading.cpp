@@ -74,9 +74,9 @@ struct Contents {
   std::uint64_t bodiless = 0;
 
   void report_all(const DlqRequest& request) const {
-    report(fmt::format("nothing in an export is masked{}{}: keep it private",
-                       tokens > 0 ? fmt::format(", and {} of these hold a token", tokens) : "",
-                       request.target.key_file ? ", and seals are opened" : ""));
+    report(fmt::format("nothing in an export is masked{}{}. Guard it",
+                       tokens > 0 ? fmt::format("; tokens are in {} of these", tokens) : "",
+                       request.target.key_file ? "; seals are opened" : ""));
     if (sealed > 0) {
       report(fmt::format("{} are still sealed: publish them with no --key-file", sealed));
     }

@@ -103,7 +103,7 @@ void add_work(Verb tool, std::vector<std::string> words) {
                into(target.consumer.prefetch, parse_positive<int>));
   command.flag(
       "--timeout", "DURATION",
-      "Stop a command, with its children, or a request (default: never, or 30s) after this",
+      "Then kill a command and its children, or give up a request (--http: 30s by default)",
       into(target.consumer.timeout, parse_duration));
   command.flag("--kill-after", "DURATION", "The wait from SIGTERM to SIGKILL (default: 2s)",
                into(request.kill_after, parse_duration));

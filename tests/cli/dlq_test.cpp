@@ -161,6 +161,15 @@ TEST_F(Dlq, OnATerminalTheTableFitsAndKeepsIdsWhole) {
                 "...\n");
 }
 
+TEST_F(Dlq, OnATerminalTheSummaryWrapsItsErrors) {
+  put({failed({}, "decode", "the bank at bank.internal:8443 refused the connection twice", "")},
+      "jobs.dlq");
+  EXPECT_EQ(on_terminal("dlq list jobs --summary").out, R"(COUNT  REASON  OLDEST  NEWEST  ERROR
+    1  decode       -       -  the bank at bank.internal:8443 refused the
+                               connection twice
+)");
+}
+
 TEST_F(Dlq, TheSummaryGroupsByReasonAndErrorHoweverManyThereAre) {
   std::vector<Envelope> letters(3, failed({}, "max-attempts", "bank is down", "1738314000000"));
   letters.push_back(failed({}, "max-attempts", "bank is down", "1738400400000"));

@@ -109,7 +109,7 @@ TEST_F(DeadLetterTest, ARedriveSendsTheMessageAsItWasWithOnlyACountAdded) {
   bury({.message = original, .reason = "decode", .attempts = 3, .failed_at = Timestamp(1s)});
   auto options = quiet();
   options.bindings.destinations = {{"jobs", "elsewhere"}};
-  options.sealer = make_sealer({{}});
+  options.sealer = make_sealer({{.secret = {1, 2, 3}}});
   EXPECT_EQ(connect(broker.driver(), options).dead_letters("jobs").redrive().done, 1U);
 
   const auto copy = stored("jobs").at(0);
@@ -292,7 +292,7 @@ TEST_F(DeadLetterTest, AMetadataOnlyLetterIsNeverSentWithoutItsBody) {
 
 TEST_F(DeadLetterTest, ASealedLetterIsSelectedOpenedAndSentAsItIsStored) {
   auto options = quiet();
-  options.sealer = make_sealer({{}});
+  options.sealer = make_sealer({{.secret = {1, 2, 3}}});
   const auto sealed =
       options.sealer->seal({.id = "m", .type = "paid", .body = "secret"}, "jobs", "x-ferry-");
   bury({.message = sealed, .reason = "decode"});
