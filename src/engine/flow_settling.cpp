@@ -106,7 +106,9 @@ void Flow::dead_letter(Job& job, const DeliveryResult& result) {
                     .queue = plan_.spec.queue,
                     .failed_at = clock_.wall(),
                     .group = plan_.spec.group};
-  if (plan_.options.metadata_only_dead_letters) letter.message.body = {};
+  if (plan_.options.metadata_only_dead_letters) {
+    letter.message = policy::without_body(std::move(letter.message), plan_.names);
+  }
   send(job, Action::copy_to_dead_letter, {},
        std::make_shared<const Envelope>(policy::dead_letter_copy(std::move(letter), plan_.names)));
 }
