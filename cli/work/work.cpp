@@ -2,6 +2,7 @@
 #include <utility>
 
 #include <ferry/app.hpp>
+#include <ferry/listener.hpp>
 
 #include "commands.hpp"
 #include "target.hpp"
@@ -18,6 +19,7 @@ struct WorkRequest {
   Target target{};
   std::vector<std::string> command{};
   std::optional<Endpoint> http{};
+  std::optional<ListenerOptions> listen{};
   Duration kill_after = std::chrono::seconds(2);  ///< From SIGTERM to SIGKILL.
   int burst = 1;
   Duration breaker_pause = CircuitBreaker().pause;
@@ -34,13 +36,21 @@ struct WorkRequest {
 /// `make` is given the app, and returns a pointer to the handler.
 int consume(const WorkRequest& request, const auto& make) {
   decltype(make(std::declval<App&>())) handler;  // It must outlive the app.
-  App app(request.target.broker(), request.target.settings());
+  auto options = request.target.settings();
+  if (request.listen) options.hooks = request.listen->metrics.hooks();
+  App app(request.target.broker(), options);
   handler = make(app);
   app.consume({
       .queue = request.target.queue,
       .options = request.consumer(),
       .handlers = {{.run = [&](const Message& message) { return handler->handle(message); }}},
   });
+  std::optional<Listener> listener;
+  if (request.listen) {
+    listener.emplace(app, *request.listen);
+    Logger(options.log)
+        .info("listening", {{"host", request.listen->host}, {"port", listener->port()}});
+  }
   const int code = app.run();
   return code == exit_code::clean ? handler->exit_code() : code;
 }
@@ -65,6 +75,18 @@ int work(const WorkRequest& request) {
                                  .drain_timeout = drain_timeout,
                                  .give_up = [&app] { app.drain(); }});
   });
+}
+
+ListenerOptions parse_address(std::string_view text) {
+  ListenerOptions address;
+  if (const auto colon = text.rfind(':'); colon != std::string_view::npos) {
+    const bool bracketed = text.starts_with('[') && text[colon - 1] == ']';
+    address.host = bracketed ? text.substr(1, colon - 2) : text.substr(0, colon);
+    if (address.host.empty()) throw ConfigError("give a host, such as 0.0.0.0 for every network");
+    text.remove_prefix(colon + 1);
+  }
+  address.port = text == "0" ? 0 : parse_positive<std::uint16_t>(text);
+  return address;
 }
 
 void add_protection_flags(Verb command, WorkRequest& request) {
@@ -112,6 +134,9 @@ void add_work(Verb tool, std::vector<std::string> words) {
                into(target.options.drain_timeout, parse_duration));
   command.flag("--exit-when-idle", "DURATION", "Exit after this long with nothing to do",
                into(target.options.exit_when_idle, parse_duration));
+  command.flag("--listen", "[HOST:]PORT",
+               "Serve /healthz, /readyz and /metrics (default host: 127.0.0.1)",
+               into(request.listen, parse_address));
   add_protection_flags(command, request);
   const auto keys = target.add_opening_flags(command);
   command

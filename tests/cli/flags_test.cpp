@@ -43,6 +43,8 @@ TEST_F(Flags, AMistakeExits78WithItsCauseAndTouchesNoBroker) {
       {{"work", "jobs", "--topic", "--", "cat"}, "requires --group"},
       {{"work", "jobs", "--burst", "5", "--", "cat"}, "requires --rate"},
       {{"work", "jobs", "--key-file", "absent.keys", "--", "cat"}, "absent.keys"},
+      {{"work", "jobs", "--listen", ":9464", "--", "cat"}, "give a host"},
+      {{"work", "jobs", "--listen", "localhost:99999", "--", "cat"}, "from 1 to 65535"},
       {{"stats"}, "QUEUE is required"},
       {{"stats", "jobs", "--watch", "--interval", "0"}, "above zero"},
       {{"dlq", "redrive", "jobs", "--rate", "0"}, "a rate such as"},

@@ -201,6 +201,25 @@ TEST_F(Http, TheEndOfADrainLeavesARequestAndCostsNoAttempt) {
   EXPECT_EQ(service.requests().at(0).header("ferry-attempt"), "1");
 }
 
+TEST_F(Http, AWorkerServesItsHealthAndMetrics) {
+  put({{.body = "x"}});
+  const HttpServer service(accept);
+  const rig::Process tool(posting(service.url(), {"--listen", "0"}), here());
+  ASSERT_TRUE(tool.wait_for_output("port="));
+  const auto log = tool.err();
+  const auto port = std::to_string(std::stoi(log.substr(log.find("port=") + 5)));
+  const auto get = [&](const std::string& path) {
+    return sqs::test::exchange(static_cast<std::uint16_t>(std::stoi(port)), {"GET", path});
+  };
+  EXPECT_TRUE(rig::eventually([&] { return bool(has(get("/metrics").body, R"(outcome="ack")")); }));
+  EXPECT_EQ(get("/healthz").status, 200);
+  EXPECT_EQ(get("/readyz").status, 200);
+
+  const auto second = rig::run(posting(service.url(), {"--listen", "127.0.0.1:" + port}), here());
+  EXPECT_EQ(second.status, 78);
+  EXPECT_TRUE(has(second.err, port));
+}
+
 TEST_F(Http, ABreakerKeepsABacklogOutOfTheDeadLetterQueue) {
   put(std::vector<Envelope>(10));
   std::atomic<int> requests = 0;
