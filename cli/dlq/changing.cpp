@@ -31,6 +31,18 @@ constexpr Change redriving{&DeadLetterQueue::redrive, "redrive", "redrove", "red
 constexpr Change purging{&DeadLetterQueue::purge, "purge", "purged", "purged"};
 constexpr int exit_declined = 1;
 
+std::size_t fingerprint(const DeadLetter& letter) {
+  const auto time = letter.failed_at.value_or(Timestamp()).time_since_epoch().count();
+  return std::hash<std::string>()(fmt::format("{} {}", time, letter.message.id));
+}
+
+bool agrees(const std::string& question) {
+  print_to_stderr(question + " [y/N] ");
+  std::string answer;
+  std::getline(std::cin, answer);
+  return core::equal_ignoring_case(answer, "y") || core::equal_ignoring_case(answer, "yes");
+}
+
 class Changer {
  public:
   Changer(const DlqRequest& request, const Change& change)
@@ -43,46 +55,43 @@ class Changer {
   int run() { return request_.dry_run ? only_say() : carry_out(request_.filter); }
 
   int run_if_confirmed() {
-    const Pass rehearsal = rehearse();
-    const auto count = rehearsal.tally.done;
-    if (count == 0 || rehearsal.interrupted != 0)
-      return conclude({.tally = undone(rehearsal.tally), .interrupted = rehearsal.interrupted});
-
-    print_to_stderr(summary_.text() + fmt::format("Delete {} of {} for good? [y/N] ",
-                                                  counted(count, "dead letter"),
-                                                  request_.target.label()));
-    std::string answer;
-    std::getline(std::cin, answer);
-    if (!core::equal_ignoring_case(answer, "y") && !core::equal_ignoring_case(answer, "yes")) {
+    std::vector<std::size_t> shown;
+    Pass rehearsal =
+        rehearse([&](const DeadLetter& letter) { shown.push_back(fingerprint(letter)); });
+    if (shown.empty() || rehearsal.interrupted != 0) {
+      rehearsal.tally.done = 0;
+      return conclude(rehearsal);
+    }
+    print_to_stderr(summary_.text());
+    if (!agrees(fmt::format("Delete {} of {} for good?", counted(shown.size(), "dead letter"),
+                            request_.target.label()))) {
       report("nothing was purged");
       return exit_declined;
     }
-    // The answer does not cover what has failed since the question.
+    // The answer covers only those: more may have come, and some brokers change the order.
+    std::ranges::sort(shown);
     auto agreed = request_.filter;
-    agreed.limit = count;
-    agreed.where = [this](const DeadLetter& letter) { return letter.failed_at <= newest_; };
+    agreed.limit = shown.size();
+    agreed.where = [&](const DeadLetter& letter) {
+      return std::ranges::binary_search(shown, fingerprint(letter));
+    };
     return carry_out(agreed);
   }
 
  private:
-  static DeadLetterTally undone(DeadLetterTally tally) {
-    tally.done = 0;
-    return tally;
-  }
-
-  Pass rehearse() {
-    return Pass::run("counted", [this](DeadLetterOptions options) {
+  Pass rehearse(const std::function<void(const DeadLetter&)>& note) {
+    return Pass::run("counted", [&](DeadLetterOptions options) {
       options.dry_run = true;
-      options.each = [this](const DeadLetter& letter) {
+      options.each = [&](const DeadLetter& letter) {
         summary_.add(letter);
-        newest_ = std::max(newest_, letter.failed_at);
+        note(letter);
       };
       return (letters_.*change_.operation)(request_.filter, options);
     });
   }
 
   int only_say() {
-    const Pass pass = rehearse();
+    const Pass pass = rehearse([](const DeadLetter&) {});
     if (!request_.json) print(summary_.text());
     return conclude(pass);
   }
@@ -132,7 +141,6 @@ class Changer {
   const Change& change_;
   DeadLetterQueue letters_;
   Summary summary_;
-  std::optional<Timestamp> newest_;
 };
 
 }  // namespace

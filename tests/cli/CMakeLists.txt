@@ -9,7 +9,7 @@ target_include_directories(ferry_cli_rig PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(ferry_cli_rig PUBLIC ferry::ferry ferry_rig GTest::gtest)
 add_dependencies(ferry_cli_rig ferry_cli)
 
-ferry_add_test(cli LIBRARIES ferry_cli_rig SHARDS 2
+ferry_add_test(cli LIBRARIES ferry_cli_rig SHARDS 3
   SOURCES dlq_test.cpp flags_test.cpp http_test.cpp publish_test.cpp work_test.cpp)
 
 # One program, run once for each broker so that it holds no other.

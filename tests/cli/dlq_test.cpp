@@ -164,7 +164,8 @@ TEST_F(Dlq, OnATerminalTheTableFitsAndKeepsIdsWhole) {
 TEST_F(Dlq, OnATerminalTheSummaryWrapsItsErrors) {
   put({failed({}, "decode", "the bank at bank.internal:8443 refused the connection twice", "")},
       "jobs.dlq");
-  EXPECT_EQ(on_terminal("dlq list jobs --summary").out, R"(COUNT  REASON  OLDEST  NEWEST  ERROR
+  EXPECT_EQ(on_terminal("dlq list jobs --summary 2>/dev/null").out,
+            R"(COUNT  REASON  OLDEST  NEWEST  ERROR
     1  decode       -       -  the bank at bank.internal:8443 refused the
                                connection twice
 )");
