@@ -6,6 +6,8 @@ using namespace std::chrono_literals;
 using ferry::event;
 using ferry::on;
 using ferry::on_error;
+using ferry::per_message;
+using ferry::per_worker;
 
 struct Placed {
   std::string id;
@@ -36,7 +38,17 @@ inline constexpr auto orders =
     ferry::queue<"orders">(event<"order.placed", Placed>, event<"order.cancelled", Cancelled>,
                            event<"order.amended", Placed>);
 
+inline constexpr auto quotes =
+    ferry::queue<"quotes">(ferry::request<"quote", Placed, Cancelled>, event<"note", std::string>);
+
+using Placing = ferry::Part<decltype(orders), "order.placed", "order.amended">;
+using Cancelling = ferry::Part<decltype(orders), "order.cancelled">;
+
+extern const Placing placing;
+extern const Cancelling cancelling;
+extern const ferry::Requester<decltype(quotes)> requester;
 extern ferry::App app;
 extern const ferry::Publisher<decltype(orders)> publisher;
 
 void ignore();
+Database connect();

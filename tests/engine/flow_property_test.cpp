@@ -50,7 +50,15 @@ policy::Plan any_plan(Dice& dice, const Options& app) {
   options.retry = Retry{.attempts = 1 + dice.below(4), .delay = 10ms, .max_delay = 30ms};
   if (dice.one_in(5)) options.dead_letters = DeadLetters::off();
   if (dice.one_in(4)) options.type_from = [](const Envelope&) { return std::nullopt; };
-  const HandlerDefinition handler{.run = [](const Message&) { return Outcome::ack(); }};
+  if (dice.one_in(4)) options.rate_limit = RateLimit{.per = 5ms, .burst = 1 + dice.below(3)};
+  if (dice.one_in(4)) options.circuit_breaker = {.failures = 1 + dice.below(3), .pause = 10ms};
+  HandlerDefinition handler;
+  if (dice.one_in(4)) {
+    handler.batch = {.batching = {.size = 1 + dice.below(*options.prefetch), .wait = 5ms},
+                     .run = [](auto) { return std::vector<Outcome>(); }};
+  } else {
+    handler.run = [](const Message&) { return Outcome::ack(); };
+  }
   return policy::Plan::make({.queue = "q", .options = options, .handlers = {handler}}, app, can);
 }
 
@@ -134,9 +142,15 @@ class World {
 
   void start() {
     if (!flow_.can_start()) return;
-    Job& job = *flow_.start_next();
     EXPECT_FALSE(draining_) << "a handler started during the drain";
-    EXPECT_LT(running_.size(), plan_.concurrency);
+    EXPECT_LT(std::ranges::count_if(running_, &Job::holds_slot), plan_.concurrency);
+    if (!flow_.batch_is_next()) return note_start(*flow_.start_next());
+    const std::vector<Job*> batch = flow_.start_batch();
+    EXPECT_LE(batch.size(), plan_.handlers[0].batch->batching.size);
+    for (Job* job : batch) note_start(*job);
+  }
+
+  void note_start(Job& job) {
     if (!plan_.can.counts_attempts) {
       EXPECT_LE(job.attempt, plan_.retry.attempts);
     }
@@ -162,6 +176,7 @@ class World {
         policy::judge({any_outcome()}, plan_.retry, job.attempt, policy::Phase::serving);
     const bool dropped = result.verdict == Verdict::dead_letter && !plan_.spec.dead_letters.enabled;
     if (result.verdict == Verdict::ack || dropped) open_.erase(job.envelope->id);
+    job.met_outage = result.verdict == Verdict::retry;
     flow_.finish(job, result);
   }
 

@@ -55,6 +55,30 @@ TEST_F(Coroutines, ParametersAndCapturesOutliveASuspension) {
   EXPECT_EQ(app.status().at(0).acked, 2U);
 }
 
+TEST_F(Coroutines, AnswerAndAwaitRequestsWithTheirScopeAndTraceIntact) {
+  static constexpr auto names =
+      ferry::queue<"names">(ferry::request<"name", Cancellation, std::string>);
+  constexpr auto traceparent = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
+  struct Tenant {
+    std::string name;
+  };
+  app.consume(names, ferry::per_message([](const Cancellation& gone) { return Tenant{gone.id}; }),
+              on<"name">([](const Tenant& tenant) -> asio::awaitable<std::string> {
+                co_await yield();
+                co_return tenant.name + " in " + Message::current()->trace_id();
+              }));
+  const auto requester = ferry::Caller(app.connection()).requester(names);
+  app.consume<"orders">(on([this, requester]() -> asio::awaitable<void> {
+    co_await yield();
+    const auto pending = requester.request_async(Cancellation{"acme"});
+    note(co_await ferry::answer(pending));
+  }));
+  send({.headers = {{"traceparent", traceparent}}});
+  run_until_idle();
+
+  EXPECT_EQ(notes(), Lines{"acme in 4bf92f3577b34da6a3ce929d0e0e4736"});
+}
+
 struct Gateway {
   asio::awaitable<Outcome> charge(const Order& /*order*/, const Message& message) const {
     co_await yield();

@@ -1,0 +1,1 @@
+ferry_add_test(requests SANITIZE SOURCES request_test.cpp LIBRARIES ferry::testing)
