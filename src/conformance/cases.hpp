@@ -24,5 +24,6 @@ std::vector<Case> consumer_cases();
 std::vector<Case> subscription_cases();
 std::vector<Case> topic_cases();
 std::vector<Case> scan_cases();
+std::vector<Case> handler_cases();
 
 }  // namespace ferry::conformance

@@ -26,11 +26,21 @@ Service::Service(Trial& trial, Handler handler)
 
 Service::Service(Trial& trial, std::vector<HandlerDefinition> handlers)
     : app_(trial.target.driver(), trial.options) {
+  const auto note = [this](const Message& message) {
+    runs_.add({message.envelope(), message.attempt(), message.position(), now()});
+  };
   for (HandlerDefinition& handler : handlers) {
-    handler.run = [this, run = std::move(handler.run)](const Message& message) {
-      runs_.add({message.envelope(), message.attempt(), message.position(), now()});
-      return run(message);
-    };
+    if (handler.batch) {
+      handler.batch->run = [note, run = std::move(handler.batch->run)](auto batch) {
+        for (const Message* message : batch) note(*message);
+        return run(batch);
+      };
+    } else {
+      handler.run = [note, run = std::move(handler.run)](const Message& message) {
+        note(message);
+        return run(message);
+      };
+    }
   }
   trial.connection();  // declares the queue
   consumer_ = app_.consume(

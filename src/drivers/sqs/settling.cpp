@@ -85,6 +85,11 @@ void Consumer::start_final(const HeldPtr& held) {
       .deadline = step_deadline(), .done = [self = shared_from_this(), held](const Reply& reply) {
         const auto failure = receipt_is_stale(reply) ? StepStatus::stale : StepStatus::failed;
         self->answer(held, *held->final_step, reply.ok() ? StepStatus::done : failure, reply.error);
+        if (reply.ok() && held->stray_renewal && held->final_step->action == Action::postpone) {
+          const auto now = Loop::now();
+          self->keep_postponed(held, now + visibility_for(*held, held->final_step->delay),
+                               now + max_request_age);
+        }
       }};
   if (step.action == Action::ack || step.action == Action::reject) {
     entry.fields = delete_entry(held->receipt);
@@ -93,12 +98,9 @@ void Consumer::start_final(const HeldPtr& held) {
   }
   const bool release = step.action == Action::release;
   if (release && plan_.fifo) uncounted_.add(held->message_id);
-  const auto hidden_for = visibility_for(*held, release ? release_delay() : step.delay);
-  entry.fields = visibility_entry(held->receipt, hidden_for);
+  entry.fields = visibility_entry(held->receipt,
+                                  visibility_for(*held, release ? release_delay() : step.delay));
   service_.batchers.visibility(plan_.queue).add(std::move(entry));
-  if (!release && held->stray_renewal) {
-    keep_postponed(held, Loop::now() + hidden_for, Loop::now() + max_request_age);
-  }
 }
 
 /// A renewal that lands after a postponement cuts that to one lease. Saying it again twice in each
