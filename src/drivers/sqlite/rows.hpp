@@ -21,8 +21,6 @@ inline constexpr int deliveries_column = 1;
 
 Envelope read_envelope(const Rows& row);
 
-/// Each header as three netstrings: name, value and native form.
-std::string encode_headers(const Headers& headers);
 /// What cannot be read, after an edit by hand, is kept as a header named `unreadable-headers`.
 Headers decode_headers(std::string_view bytes);
 

@@ -5,6 +5,7 @@
 
 #include <sqlite3.h>
 
+#include "core/header_bytes.hpp"
 #include "core/random.hpp"
 #include "drivers/sqlite/rows.hpp"
 #include "drivers/sqlite/schema.hpp"
@@ -147,7 +148,7 @@ void Store::add(const Address& address, const Envelope& message, Duration delay)
 
 void Store::write_contents(std::int64_t id, const Envelope& message) {
   const auto message_id = message.id.empty() ? core::new_id() : message.id;
-  const auto headers = encode_headers(message.headers);
+  const auto headers = core::encode_headers(message.headers);
   std::optional<std::int64_t> timestamp;
   if (message.timestamp) timestamp = message.timestamp->time_since_epoch().count();
   std::optional<Blob> body;
