@@ -1,1 +1,3 @@
-ferry_add_test(memory_conformance SOURCES conformance_test.cpp LIBRARIES ferry::conformance SANITIZE)
+ferry_add_test(memory_conformance SANITIZE
+  SOURCES broker_test.cpp conformance_test.cpp
+  LIBRARIES ferry::conformance ferry::testing)
