@@ -20,6 +20,9 @@
 namespace ferry::cli {
 namespace {
 
+/// A script that purges what it has exported must not take a part for the whole.
+constexpr int exit_partial = 75;
+
 DeadLetterQueue open(const Target& target) {
   return target.connect().dead_letters(target.queue, target.consumer);
 }
@@ -124,6 +127,7 @@ int dlq_export(const DlqRequest& request) {
     contents.report_all(request);
   }
   pass.report_omissions(request);
+  if (pass.tally.partial) return exit_partial;
   return pass.missed_ids(request) ? exit_not_found : pass.interrupted;
 }
 

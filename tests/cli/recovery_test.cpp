@@ -3,6 +3,8 @@
 #include <atomic>
 #include <map>
 #include <set>
+#include <span>
+#include <sstream>
 #include <thread>
 
 #include "cli/json_lines.hpp"
@@ -61,8 +63,12 @@ class Recovery : public Tool, public testing::WithParamInterface<std::string> {
 
   [[nodiscard]] Reasons listed() const {
     Reasons reasons;
-    for (const auto& letter : json_lines(succeed({"dlq", "list"}, {"--json"}))) {
-      EXPECT_TRUE(reasons.emplace(letter.at("id"), letter.at("reason")).second) << letter;
+    std::istringstream table(succeed({"dlq", "list"}));
+    std::string rest;
+    std::getline(table, rest);
+    for (std::string time, id, type, reason; table >> time >> id >> type >> reason;) {
+      EXPECT_TRUE(reasons.emplace(id, reason).second) << id << " is listed twice";
+      std::getline(table, rest);
     }
     return reasons;
   }
