@@ -147,6 +147,7 @@ class Relay::Loop {
     if (now() < renew_at_) return leading_;
     const bool leading = store_->lease(name_, options_.lease);
     renew_at_ = now() + std::min(options_.lease / 3, leading ? forever : Duration(500));
+    may_have_failed_rows_ = true;  // Another relay's, or from before an error.
     if (leading) store_->hold(flights_.unanswered(), options_.lease);
     if (leading != leading_)
       logger_.info(leading ? "outbox relay leads" : "outbox relay stands by");
@@ -178,8 +179,9 @@ class Relay::Loop {
     auto transaction = store_->begin();
     if (!confirmed.empty()) {
       store_->remove(confirmed);
-      store_->overtake_failed_rows();
+      if (std::exchange(may_have_failed_rows_, false)) store_->overtake_failed_rows();
     }
+    if (!failed.empty()) may_have_failed_rows_ = true;
     for (std::size_t n = 0; n < failed.size(); ++n) {
       store_->fail(failed[n].row, histories[n], storable(failed[n].result.error),
                    delay_after(histories[n]));
@@ -288,6 +290,7 @@ class Relay::Loop {
   Flights flights_;
   Deadline renew_at_{};
   bool leading_ = false;
+  bool may_have_failed_rows_ = true;  ///< That are not yet marked as overtaken.
 
   mutable std::mutex mutex_;
   RelayStatus status_;

@@ -11,7 +11,8 @@ namespace {
 
 using sql::outbox_tables;
 
-// Sizes are added up before any body is read.
+// Sizes are added up before any body is read. NOT EXISTS would be plainer, but an outbox is empty
+// whenever PostgreSQL analyses it, and the join that it then plans is quadratic in a backlog.
 constexpr auto select_due = R"(
   SELECT id, nonce, failures, overtaken, refusals, queue, key, topic, consumer_group, version,
     delay, {now} - written_at, message_id, type, content_type, content_encoding, correlation_id,
@@ -20,10 +21,10 @@ constexpr auto select_due = R"(
     SELECT id FROM (
       SELECT id, sum(size) OVER (ORDER BY id) - size AS ahead FROM (
         SELECT id, length(headers) + coalesce(length(body), 0) AS size FROM ferry_outbox AS this
-        WHERE (held_until IS NULL OR held_until <= {now}) AND NOT EXISTS (
-          SELECT 1 FROM ferry_outbox AS earlier
-          WHERE earlier.queue = this.queue AND earlier.key = this.key AND earlier.id < this.id
-            AND earlier.held_until > {now})
+        WHERE coalesce(held_until, 0) <= {now} AND coalesce((
+          SELECT max(held_until) FROM ferry_outbox
+          WHERE queue = this.queue AND key = this.key AND id < this.id AND held_until IS NOT NULL
+        ), 0) <= {now}
         ORDER BY id LIMIT $1) AS due) AS sized
     WHERE ahead < $2)
   ORDER BY id)";
@@ -80,10 +81,10 @@ DueRow read(sql::Row& row) {
   return due;
 }
 
-std::string list_of(std::span<const RowId> rows, std::int64_t RowId::* member) {
+std::string list_of(const sql::Database& database, std::span<const RowId> rows, std::int64_t RowId::* member) {
   std::vector<std::int64_t> numbers;
   for (const RowId& row : rows) numbers.push_back(row.*member);
-  return sql::list_of(numbers);
+  return sql::list_of(database, numbers);
 }
 
 }  // namespace
@@ -125,21 +126,22 @@ void Store::hold(std::span<const RowId> rows, Duration time) {
   if (rows.empty()) return;
   constexpr auto update = R"(
     UPDATE ferry_outbox SET held_until = {now} + $1
-    WHERE id IN ({list} $2 {end}) AND nonce IN ({list} $3 {end}) AND coalesce(held_until, 0) < $4)";
-  sql::run(database_, outbox_tables, update, time.count(), list_of(rows, &RowId::id),
-           list_of(rows, &RowId::nonce), parked_until);
+    WHERE id {in list} $2 {end} AND nonce {in list} $3 {end} AND coalesce(held_until, 0) < $4)";
+  sql::run(database_, outbox_tables, update, time.count(), list_of(database_, rows, &RowId::id),
+           list_of(database_, rows, &RowId::nonce), parked_until);
 }
 
 void Store::remove(std::span<const RowId> rows) {
   sql::run(database_, outbox_tables,
-           "DELETE FROM ferry_outbox WHERE id IN ({list} $1 {end}) AND nonce IN ({list} $2 {end})",
-           list_of(rows, &RowId::id), list_of(rows, &RowId::nonce));
+           "DELETE FROM ferry_outbox WHERE id {in list} $1 {end} AND nonce {in list} $2 {end}",
+           list_of(database_, rows, &RowId::id), list_of(database_, rows, &RowId::nonce));
 }
 
 void Store::overtake_failed_rows() {
-  database_.execute(R"(
+  constexpr auto update = R"(
     UPDATE ferry_outbox SET overtaken = 1, held_until = 0
-    WHERE held_until IS NOT NULL AND failures > 0 AND overtaken = 0 AND refusals = 0)");
+    WHERE held_until < $1 AND failures > 0 AND overtaken = 0)";
+  database_.execute(update, parked_until);
 }
 
 void Store::fail(RowId row, History history, const std::string& error,

@@ -21,8 +21,8 @@ constexpr std::array<Word, 7> words{{
      "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"},
     {"{random}", "random()", "CAST(random() * 9e18 AS BIGINT)"},
     {"{bytes}", "BLOB", "BYTEA"},
-    {"{list}", "SELECT value FROM json_each(", "SELECT unnest(CAST(translate("},
-    {"{end}", ")", ", '[]', '{}') AS BIGINT[]))"},
+    {"{in list}", "IN (SELECT value FROM json_each(", "= ANY(CAST("},
+    {"{end}", "))", "AS BIGINT[]))"},
     {"{skip locked}", "", "FOR UPDATE SKIP LOCKED"},
 }};
 
@@ -67,6 +67,10 @@ constexpr std::array<std::string_view, 2> inbox_definitions{
     "CREATE INDEX ferry_inbox_expiry ON ferry_inbox (expires_at)",
 };
 
+bool is_sqlite(const Database& database) {
+  return database.adapter()->dialect() == Dialect::sqlite;
+}
+
 [[noreturn]] void report_missing(const Tables& tables) {
   const std::string name(tables.name);
   throw ConfigError("the database has no " + name + ": call ferry::" + name + "::create_tables");
@@ -87,8 +91,7 @@ bool has_versions(const Database& database) {
   constexpr auto on_sqlite = "SELECT 1 FROM sqlite_master WHERE name = 'ferry_versions'";
   constexpr auto on_postgres =
       "SELECT 1 FROM pg_class WHERE relname = 'ferry_versions' AND pg_table_is_visible(oid)";
-  const bool sqlite = database.adapter()->dialect() == Dialect::sqlite;
-  return !database.execute(sqlite ? on_sqlite : on_postgres).empty();
+  return !database.execute(is_sqlite(database) ? on_sqlite : on_postgres).empty();
 }
 
 }  // namespace
@@ -97,7 +100,7 @@ constexpr Tables outbox_tables{"outbox", 1, outbox_definitions};
 constexpr Tables inbox_tables{"inbox", 1, inbox_definitions};
 
 std::string in_dialect(const Database& database, std::string_view text) {
-  const bool sqlite = database.adapter()->dialect() == Dialect::sqlite;
+  const bool sqlite = is_sqlite(database);
   std::string written;
   for (auto brace = text.find('{'); brace != std::string_view::npos; brace = text.find('{')) {
     const auto name = text.substr(brace, text.find('}', brace) + 1 - brace);
@@ -119,13 +122,13 @@ void explain_failure(const Tables& tables) {
   report_missing(tables);
 }
 
-std::string list_of(std::span<const std::int64_t> numbers) {
-  std::string list = "[";
+std::string list_of(const Database& database, std::span<const std::int64_t> numbers) {
+  std::string list;
   for (const auto number : numbers) {
-    if (list.size() > 1) list += ',';
+    if (!list.empty()) list += ',';
     list += std::to_string(number);
   }
-  return list + ']';
+  return is_sqlite(database) ? '[' + list + ']' : '{' + list + '}';
 }
 
 void create(const Database& database, const Tables& tables) {
@@ -134,7 +137,7 @@ void create(const Database& database, const Tables& tables) {
 
   std::optional<Transaction> own;
   if (!database.adapter()->in_transaction()) own.emplace(database);
-  if (database.adapter()->dialect() == Dialect::postgres) {
+  if (!is_sqlite(database)) {
     // Services start together, and IF NOT EXISTS is not safe against that. The key is "FRRY".
     database.execute("SELECT pg_advisory_xact_lock(1179800153)");
   }

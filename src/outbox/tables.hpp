@@ -38,8 +38,8 @@ std::vector<Row> run(const Database& database, const Tables& tables, std::string
   explain_failure(tables);
 }
 
-/// The value of a parameter for `IN ({list} $1 {end})`.
-std::string list_of(std::span<const std::int64_t> numbers);
+/// The value of a parameter for `id {in list} $1 {end}`.
+std::string list_of(const Database& database, std::span<const std::int64_t> numbers);
 
 void create(const Database& database, const Tables& tables);
 /// Throws `ConfigError` unless the tables exist, in the version that this code knows.
