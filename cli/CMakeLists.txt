@@ -18,3 +18,5 @@ target_link_libraries(ferry_cli PRIVATE ferry::ferry ferry::metrics ferry::seali
                                         CURL::libcurl fmt::fmt)
 set_source_files_properties(command_line.cpp PROPERTIES
   COMPILE_DEFINITIONS FERRY_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(outbox)

@@ -27,5 +27,6 @@ void add_publish(Verb tool);
 void add_work(Verb tool, std::vector<std::string> command);
 void add_stats(Verb tool);
 void add_dlq(Verb tool);
+void add_outbox(Verb tool);
 
 }  // namespace ferry::cli

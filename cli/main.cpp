@@ -30,6 +30,7 @@ int run(std::vector<std::string> arguments) {
     add_work(tool, command);
     add_stats(tool);
     add_dlq(tool);
+    add_outbox(tool);
     tool.footer(R"(A DURATION is a number and a unit: 500ms, 5s, 2m, 1h or 7d.
 
 Examples:

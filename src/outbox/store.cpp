@@ -81,7 +81,8 @@ DueRow read(sql::Row& row) {
   return due;
 }
 
-std::string list_of(const sql::Database& database, std::span<const RowId> rows, std::int64_t RowId::* member) {
+std::string list_of(const sql::Database& database, std::span<const RowId> rows,
+                    std::int64_t RowId::* member) {
   std::vector<std::int64_t> numbers;
   for (const RowId& row : rows) numbers.push_back(row.*member);
   return sql::list_of(database, numbers);

@@ -11,6 +11,12 @@ target_include_directories(outbox_databases PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 add_library(outbox_cases OBJECT relay_test.cpp transaction_test.cpp)
 ferry_configure_target(outbox_cases)
 target_link_libraries(outbox_cases PUBLIC outbox_databases ferry::testing GTest::gmock)
+if(TARGET ferry_cli)
+  target_sources(outbox_cases PRIVATE tool_test.cpp)
+  set_source_files_properties(tool_test.cpp PROPERTIES
+    COMPILE_DEFINITIONS FERRY_TOOL="$<TARGET_FILE:ferry_cli>")
+  add_dependencies(outbox_cases ferry_cli)
+endif()
 
 ferry_add_test(outbox_sqlite SOURCES sqlite_test.cpp SANITIZE
                LIBRARIES outbox_cases PkgConfig::ferry_sql_sqlite)
