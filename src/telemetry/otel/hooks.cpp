@@ -36,6 +36,10 @@ nostd::string_view view(std::string_view text) {
   return {text.data(), text.size()};
 }
 
+bool has_span(const Context& context) {
+  return trace::GetSpan(context)->GetContext().IsValid();
+}
+
 /// Reads and writes W3C trace headers.
 class Carrier : public opentelemetry::context::propagation::TextMapCarrier {
  public:
@@ -46,7 +50,7 @@ class Carrier : public opentelemetry::context::propagation::TextMapCarrier {
 
   /// Leaves the headers alone if there is no SDK, or else replaces both of them.
   static void inject(const Context& context, Headers& headers) {
-    if (!trace::GetSpan(context)->GetContext().IsValid()) return;
+    if (!has_span(context)) return;
     Carrier carrier(headers);
     trace::propagation::HttpTraceContext().Inject(carrier, context);
     for (const Headers::Entry& header : headers) {
@@ -74,17 +78,16 @@ class Carrier : public opentelemetry::context::propagation::TextMapCarrier {
 };
 
 /// A trace that the publisher put in the message wins. One that Ferry copied from the delivery
-/// yields to the active span, which descends from it.
+/// yields to the active span, which descends from it. A reply is sent when none is active.
 Context parent_of(const Outgoing& outgoing) {
   const Headers& headers = outgoing.message.headers;
   const Message* delivery = Message::current();
   const bool copied =
       delivery != nullptr && headers.get("traceparent") == delivery->headers().get("traceparent");
-  if (!copied) {
-    Context given = Carrier::extract(headers);
-    if (given.HasKey(trace::kSpanKey)) return given;
-  }
-  return RuntimeContext::GetCurrent();
+  const Context active = RuntimeContext::GetCurrent();
+  if (copied && has_span(active)) return active;
+  const Context given = Carrier::extract(headers);
+  return has_span(given) ? given : active;
 }
 
 void set_text(trace::Span& span, const char* name, std::string_view text) {

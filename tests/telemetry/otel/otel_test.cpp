@@ -309,6 +309,13 @@ TEST_F(OtelTest, ATraceThatThePublisherGivesBeatsTheActiveSpan) {
                                                foreign_trace + std::string(" > send out(b)")));
 }
 
+TEST_F(OtelTest, AReplyStaysInTheTraceOfItsRequest) {
+  start({}, [](const Message&) { return Outcome::reply({.id = "b"}); });
+  publish("q", {.id = "a", .reply_to = "inbox"});
+  EXPECT_THAT(lineages(), UnorderedElementsAre("send q(a)", "send q(a) > process q(a#1)",
+                                               "send q(a) > send (reply)(b)"));
+}
+
 TEST_F(OtelTest, ARefusedReplyIsAnErrorWhoseAddressIsOnlyAnAttribute) {
   harness.fail(testing::Operation::publish);
   start({}, [this](const Message& message) {
