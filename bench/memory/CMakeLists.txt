@@ -1,1 +1,1 @@
-ferry_add_bench(memory SOURCES main.cpp LIBRARIES ferry::core)
+ferry_add_bench(memory SOURCES main.cpp LIBRARIES ferry::metrics)

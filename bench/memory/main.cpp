@@ -1,10 +1,12 @@
 // What the engine itself costs: typed orders through the memory broker, against decoding alone.
+// Then what metrics add to that.
 
 #include <deque>
 #include <string>
 
 #include <ferry/drivers/memory.hpp>
 #include <ferry/ferry.hpp>
+#include <ferry/metrics.hpp>
 
 #include "harness/harness.hpp"
 #include "order.hpp"
@@ -21,9 +23,10 @@ Envelope order_message(std::size_t sequence) {
           .content_type = "application/json"};
 }
 
-void consume_with_ferry(Run& run) {
+void consume_with(const Hooks& hooks, Run& run) {
   const memory::Broker broker;
-  App app{broker.driver(), {.log = {.level = LogLevel::warn}}};
+  const LogOptions log{.level = LogLevel::warn};
+  App app{broker.driver(), {.log = log, .hooks = hooks}};
   for (std::size_t n = 0; n < run.messages(); ++n) {
     app.connection().publish({.queue = "orders", .message = order_message(n)});
   }
@@ -35,6 +38,14 @@ void consume_with_ferry(Run& run) {
   run.wait_for_all();
   app.drain().wait();
   run.stop();
+}
+
+void consume_with_ferry(Run& run) {
+  consume_with({}, run);
+}
+
+void consume_with_metrics(Run& run) {
+  consume_with(Metrics().hooks(), run);
 }
 
 /// It has no queue, and so neither acks nor frees a message.
@@ -59,5 +70,12 @@ int main(int argc, char** argv) {
                                .messages = 500'000,
                                .rounds = 7,
                                .run_ferry = consume_with_ferry,
-                               .run_baseline = decode_alone}}});
+                               .run_baseline = decode_alone},
+                              {.name = "metrics",
+                               .baseline = "Ferry with no metrics",
+                               .target = 0.95,
+                               .messages = 500'000,
+                               .rounds = 7,
+                               .run_ferry = consume_with_metrics,
+                               .run_baseline = consume_with_ferry}}});
 }

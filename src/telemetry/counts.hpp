@@ -5,37 +5,51 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "telemetry/families.hpp"
 #include "telemetry/labels.hpp"
 
 namespace ferry::telemetry {
 
-/// A histogram of durations. That of prometheus-cpp takes a lock for each value.
+/// A sum that any thread may read, but only one at a time may add to. So adding costs no atomic
+/// read-modify-write, as it does in prometheus-cpp.
+class Tally {
+ public:
+  void add(double amount) noexcept { sum_.store(value() + amount, std::memory_order_relaxed); }
+  [[nodiscard]] double value() const noexcept { return sum_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<double> sum_ = 0;
+};
+
+/// Durations, in tallies.
 class Histogram {
  public:
-  void observe(std::chrono::microseconds value) noexcept;
+  void observe(std::chrono::duration<double> value) noexcept;
+  void add(const Histogram& other) noexcept;
   void add_to(prometheus::MetricFamily& family, Labels labels) const;
 
  private:
-  static constexpr auto bounds_in_ms =
-      std::to_array<std::int64_t>({1, 5, 10, 25, 50, 100, 250, 500, 1'000, 2'500, 5'000, 10'000,
-                                   30'000, 60'000, 300'000, 900'000, 3'600'000});
+  static constexpr auto bounds = std::to_array<double>(
+      {0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900, 3600});
 
-  std::array<std::atomic<std::uint64_t>, bounds_in_ms.size() + 1> buckets_{};
-  std::atomic<double> sum_in_us_ = 0;  // A backlog's ages would overflow an integer.
+  std::array<Tally, bounds.size() + 1> buckets_;
+  Tally seconds_;
 };
 
 /// What the hooks have counted. Thread-safe.
 class Counts {
  public:
   struct Publishes {
-    void count(PublishStatus status, std::chrono::nanoseconds elapsed) noexcept;
+    void count(PublishStatus status, std::chrono::nanoseconds elapsed);
 
-    std::array<std::atomic<std::uint64_t>, status_names.size()> outcomes{};
+    std::mutex counting;
+    std::array<Tally, status_names.size()> outcomes;
     Histogram duration;
   };
 
@@ -50,17 +64,22 @@ class Counts {
   [[nodiscard]] Families collect() const;
 
  private:
+  /// One thread's part of a handler's counts. When that thread ends, another takes it over.
   struct Deliveries {
-    std::array<std::atomic<std::uint64_t>, ending_names.size()> outcomes{};
+    void add(const Deliveries& other) noexcept;
+
+    std::atomic<bool> taken = false;
+    std::array<Tally, ending_names.size()> outcomes;
     Histogram duration;
     Histogram queue_time;
   };
 
   Deliveries& deliveries_of(const std::string& consumer, std::string_view handler);
+  std::shared_ptr<Deliveries> take_part(const std::string& consumer, std::string_view handler);
 
   const std::uint64_t serial_;  ///< Unlike an address, it is never another's.
   mutable std::mutex mutex_;
-  std::map<std::pair<std::string, std::string>, Deliveries> deliveries_;
+  std::map<std::pair<std::string, std::string>, std::vector<std::shared_ptr<Deliveries>>> parts_;
   Destinations<Publishes> publishes_;
 };
 

@@ -94,6 +94,16 @@ TEST_F(MetricsTest, LosesNoCountAmongManyWorkersAndScrapes) {
   EXPECT_EQ(publishes("q", "confirmed"), 2000);
 }
 
+TEST_F(MetricsTest, KeepsCountingWhenAConsumerIsReplaced) {
+  for (int round = 0; round < 3; ++round) {
+    const Consumer consumer = start({}, ack);
+    send({"a"});
+    harness.idle();
+    consumer.stop().wait();
+  }
+  EXPECT_EQ(deliveries("(default)", "ack"), 3);
+}
+
 TEST_F(MetricsTest, TimesTheQueueForFirstAttemptsWithAUsableTimestamp) {
   app().connection().publish({.queue = "q"});
   harness.send("q", {.timestamp = Timestamp::max()});
