@@ -125,6 +125,7 @@ void a_redrive_delivers_each_letter_again_under_its_own_id(Trial& trial) {
   const auto cursor = letters.scan();
   for (auto page = cursor->next(5); !page.empty(); page = cursor->next(5)) {
     std::vector<Outgoing> batch;
+    batch.reserve(page.size());
     for (const Envelope& letter : page) {
       batch.push_back({.queue = trial.queue, .message = letter, .group = ""});
     }

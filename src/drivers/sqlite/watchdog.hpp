@@ -21,7 +21,7 @@ class Watchdog {
   // For the watched thread.
 
   void start() {
-    if (!thread_.joinable()) thread_ = std::jthread([this](auto stop) { watch(stop); });
+    if (!thread_.joinable()) thread_ = std::jthread([this](const auto& stop) { watch(stop); });
   }
   void working() { due_ = std::chrono::steady_clock::now() + limit_; }
   void resting() { due_ = Deadline::max(); }
