@@ -62,6 +62,9 @@ struct ConsumerOptions {
   std::optional<CircuitBreaker> circuit_breaker{};
   /// A handler that runs this much longer than its timeout, if it has one, counts as stuck.
   Duration stuck_after = std::chrono::minutes(5);
+  /// A message that keeps coming back unsettled runs alone. If the process dies under it this many
+  /// times, it is dead-lettered as `crash-loop`. Zero turns that off.
+  int crash_limit = 2;
   std::shared_ptr<Identity> identity{};  ///< Gives handlers a session: see <ferry/identity.hpp>.
   std::string sealed_for{};  ///< The queue that the messages were sealed for, if not this one.
   std::string name{};        ///< For bindings and metrics. By default "QUEUE", or "QUEUE/GROUP".

@@ -16,6 +16,7 @@ enum class Reason {
   validation,
   non_retryable,
   max_attempts,
+  crash_loop,
   version,
   unauthorized,
   sealed,

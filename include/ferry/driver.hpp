@@ -34,6 +34,7 @@ struct Capabilities {
   Duration ack_linger = Duration(2);
   bool topics = false;        ///< See `QueueSpec::topic`.
   bool reply_queues = false;  ///< See `reply_queue_prefix`.
+  bool crash_marks = false;   ///< See `Action::mark`.
 };
 
 struct DriverContext {
@@ -103,7 +104,7 @@ class Driver {
   /// broker. Throws `ConfigError` where looking could cost a message, and by default.
   virtual std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout);
   /// Shows `visit` each message of a `scan`. Returns false if the broker could not show them all.
-  virtual bool browse(const std::string& queue, Duration timeout, const Visitor& visit);
+  bool browse(const std::string& queue, Duration timeout, const Visitor& visit);
 };
 
 }  // namespace ferry

@@ -10,6 +10,7 @@ namespace ferry {
 enum class ErrorCode {
   configuration,    ///< An option, URL or definition is wrong. Trying again will not help.
   broker,           ///< The broker could not be reached, or failed an operation.
+  database,         ///< The same of the database that holds an outbox or an inbox.
   refused,          ///< The message was not published.
   outcome_unknown,  ///< The message may or may not have been published.
   non_retryable,    ///< A handler gave up on its message.

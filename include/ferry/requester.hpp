@@ -26,22 +26,20 @@ class Requester {
 
   /// Returns the reply, decoded and validated.
   template <detail::Name Type = "", class Payload>
-  auto request(const Payload& payload, RequestOptions options = {}) const {
-    return request_async<Type>(payload, std::move(options)).get();
+  auto request(const Payload& payload, const RequestOptions& options = {}) const {
+    return request_async<Type>(payload, options).get();
   }
 
   template <detail::Name Type = "", class Payload>
-  auto request_async(const Payload& payload, RequestOptions options = {}) const {
+  auto request_async(const Payload& payload, const RequestOptions& options = {}) const {
     using Plain = std::remove_const_t<AnyContract>;
     using Choice = detail::EventChoice<Type, Payload, Plain>;
     // After a mistake, which `prepare` reports, any event will do.
     constexpr bool found = Choice::finding.mistake == detail::Mistake::none;
     using Event = std::tuple_element_t<found ? Choice::index : 0, decltype(Plain::events)>;
 
-    Outgoing message =
-        publisher_.template prepare<Type>(payload, {.id = std::move(options.id),
-                                                    .key = std::move(options.key),
-                                                    .headers = std::move(options.headers)});
+    Outgoing message = publisher_.template prepare<Type>(
+        payload, {.id = options.id, .key = options.key, .headers = options.headers});
     if constexpr (detail::IsRequest<Event>) {
       using Reply = typename Event::Reply::Payload;
       return PendingReply<Reply>(caller_.begin(std::move(message), options.timeout),

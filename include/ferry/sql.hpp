@@ -25,7 +25,7 @@ namespace ferry::sql {
 /// The database could not be reached, or failed a statement. In a handler, it is retried.
 class DatabaseError : public Error {
  public:
-  explicit DatabaseError(const std::string& what) : Error(ErrorCode::broker, what) {}
+  explicit DatabaseError(const std::string& what) : Error(ErrorCode::database, what) {}
 };
 
 /// A value for a BLOB or a bytea. Other strings are text.

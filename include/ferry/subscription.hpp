@@ -57,6 +57,8 @@ struct Delivery {
   /// `Ordering::partition` orders the deliveries that have a position; a retry should have none.
   std::optional<Position> position{};
   std::optional<int> broker_attempt{};  ///< Only with `Capabilities::counts_attempts`.
+  /// The broker cannot count this message's returns, but it may have been held in several crashes.
+  bool suspect = false;
 };
 
 enum class Action {
@@ -68,6 +70,12 @@ enum class Action {
   copy_to_retry,
   /// Store `copy` in the dead-letter queue.
   copy_to_dead_letter,
+  /// Add one to the message's crash marks, and report how many it had before. It is done once that
+  /// mark, and every step that was answered earlier, would outlast a crash. `copy` is the message.
+  /// Only with `Capabilities::crash_marks`.
+  mark,
+  /// Remove all of the message's crash marks, even if the delivery is stale. `copy` is the message.
+  unmark,
 };
 
 /// One thing to do to one delivery. A delivery has one step under way at most.
@@ -76,7 +84,8 @@ enum class Action {
 /// it failed, the driver sees to it that the broker delivers the message again. A copy is done
 /// once the broker has confirmed it. With `Capabilities::atomic_copies` that also removes the
 /// original and finishes the delivery. Otherwise, and after a failed copy, the delivery is still
-/// held and the engine sends another step. Any step that is stale finishes its delivery.
+/// held and the engine sends another step. So it is after `mark` and `unmark`. Any step that is
+/// stale finishes its delivery.
 struct Step {
   Token token{};
   std::uint64_t ticket = 0;  ///< Comes back in the result.
@@ -95,6 +104,7 @@ struct StepResult {
   std::uint64_t ticket = 0;
   StepStatus status = StepStatus::done;
   std::string error{};
+  int marks = 0;  ///< Of a `mark`.
 };
 
 enum class Link {

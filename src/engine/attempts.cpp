@@ -31,6 +31,8 @@ std::optional<DeliveryResult> refusal_of_unreadable(const Job& job) {
 /// Why no handler anywhere should see this message, if there is a reason.
 std::optional<DeliveryResult> refusal_of(const Job& job) {
   const policy::Plan& plan = job.station.plan;
+  if (job.suspect && job.crashes >= plan.options.crash_limit)
+    return policy::crash_loop(job.crashes);
   if (auto excess = policy::excess(*job.envelope, job.message.limits(), plan.names)) {
     return policy::failed_for_good(Reason::decode, std::move(*excess));
   }
@@ -106,6 +108,7 @@ void run_together(const std::vector<Job*>& jobs) {
 bool begin_attempt(Job& job) {
   if (job.station.is_watched()) job.began = std::chrono::steady_clock::now();
   job.for_another = false;
+  job.repeats_failure = false;
   try {
     for (const auto& hook : job.station.options.hooks.around_delivery) {
       if (auto after = hook(job.message)) job.after.push_back(std::move(after));
@@ -151,9 +154,11 @@ std::vector<DeliveryResult> attempt_batch(const std::vector<Job*>& jobs) {
 
   std::vector<DeliveryResult> results;
   results.reserve(jobs.size());
+  bool has_failed = false;
   for (Job* job : jobs) {
     const InDelivery scope(job->message);
     results.push_back(conclude_attempt(*job));
+    job->repeats_failure = job->met_outage && std::exchange(has_failed, true);
   }
   return results;
 }

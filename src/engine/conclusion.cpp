@@ -64,8 +64,8 @@ DeliveryResult decide(Job& job, const policy::Ending& ending) {
                               : policy::judge(ending, retry, job.attempt, job.station.phase);
   job.met_outage =
       !refused && (result.verdict == Verdict::retry || result.reason == Reason::max_attempts);
-  if (job.met_outage && job.on_trial && !plan.options.at_most_once) {
-    // It sits out the next trial, so that one bad message cannot keep the circuit open.
+  if (job.met_outage && job.probing && !plan.options.at_most_once) {
+    // It sits out the next probe, so that one bad message cannot keep the circuit open.
     result.verdict = Verdict::retry;
     result.retry_delay = 2 * plan.options.circuit_breaker->pause;
     result.reason.reset();
@@ -74,7 +74,11 @@ DeliveryResult decide(Job& job, const policy::Ending& ending) {
   if (result.verdict == Verdict::dead_letter && error_handler_acks(job, result)) {
     result.verdict = Verdict::ack;
   }
-  if (plan.options.at_most_once) result.verdict = Verdict::ack;
+  if (plan.options.at_most_once) {
+    // There is nothing to give back, but the work must not pass for done.
+    if (result.verdict == Verdict::release) result.reason = Reason::non_retryable;
+    result.verdict = Verdict::ack;
+  }
   if (job.station.is_watched()) result.elapsed = std::chrono::steady_clock::now() - job.began;
   return result;
 }

@@ -23,7 +23,12 @@ void log(const Station& station, const Setback& setback) {
   const std::array<LogField, 3> fields{{{"queue", station.plan.spec.queue},
                                         {"id", policy::bounded_error(setback.id)},
                                         {"error", setback.error}}};
-  if (refused) {
+  if (setback.action == Action::mark && setback.status == StepStatus::failed) {
+    station.logger.write(LogLevel::error,
+                         "the crash mark was not stored, so a crash loop may go unnoticed", fields);
+  } else if (setback.action == Action::unmark && setback.status == StepStatus::failed) {
+    station.logger.write(LogLevel::warn, "the crash mark was not removed", fields);
+  } else if (refused) {
     station.logger.write(LogLevel::error,
                          setback.action == Action::copy_to_retry
                              ? "the retry was not stored, so the message will come again"
@@ -104,6 +109,11 @@ void Consumer::link_changed(Link link, std::string_view cause) {
 void Consumer::work() {
   Lock lock(mutex_);
   while (do_one_task(lock) || workers_.rest(lock)) react(lock);
+  lock.unlock();
+  detail::Scope::of_this_worker().clear();
+  lock.lock();
+  workers_.note_ended();
+  changed_.notify_all();
 }
 
 bool Consumer::do_one_task(Lock& lock) {
@@ -126,7 +136,7 @@ bool Consumer::do_one_task(Lock& lock) {
       return read(job);
     }();
     flow_->finish_reading(job, std::move(reading));
-  } else if (flow_->can_start() && has_permit()) {
+  } else if (flow_->can_start() && obtain(next_handler_)) {
     start_next(lock);
   } else {
     return false;
@@ -140,7 +150,7 @@ void Consumer::start_next(Lock& lock) {
 }
 
 void Consumer::run(Lock& lock, const std::vector<Job*>& batch) {
-  holds_permit_ = false;
+  next_handler_.held = false;
   keep_time();
   const auto results = [&] {
     const Workers::Occupied occupied(workers_, lock, true, has_task());
@@ -150,7 +160,7 @@ void Consumer::run(Lock& lock, const std::vector<Job*>& batch) {
 }
 
 void Consumer::run(Lock& lock, Job& job) {
-  holds_permit_ = false;
+  next_handler_.held = false;
   // Nothing else may happen before its timeout, or before the rate limit lets the next one start.
   if (job.alarm || station_->plan.options.rate_limit) keep_time();
   const bool asynchronous = job.handler != nullptr && job.handler->start;
@@ -205,11 +215,11 @@ void Consumer::await_one_less(Job& job) {
 
 void Consumer::finish(Lock& lock, Job& job, const DeliveryResult& result) {
   if (job.reply) return finish_after_reply(lock, job, result);
-  const bool had_permit = gate_ && job.holds_slot;
+  const bool had_permit = job.holds_slot;
   const bool in_outage = flow_->in_outage();
   flow_->finish(job, result);
   if (in_outage != flow_->in_outage()) log_circuit(lock, !in_outage);
-  if (had_permit) return_permit(lock);
+  if (had_permit) give_up(lock, next_handler_);
 }
 
 /// The ack waits for the reply, so that a crash between the two cannot lose it. No thread does.
@@ -239,34 +249,14 @@ void Consumer::log_circuit(Lock& lock, bool opened) {
 
 bool Consumer::has_task() {
   if (!ended_.empty()) return true;
-  return !detached_ && (flow_->can_read() || (flow_->can_start() && has_permit()));
-}
-
-bool Consumer::has_permit() {
-  if (!gate_ || holds_permit_) return true;
-  if (awaits_permit_) return false;
-  holds_permit_ = gate_->enter([weak = weak_from_this(), &gate = *gate_] {
-    const auto self = weak.lock();
-    if (!self) return gate.leave();
-    Lock lock(self->mutex_);
-    self->awaits_permit_ = false;
-    self->holds_permit_ = true;
-    self->react(lock);
-  });
-  awaits_permit_ = !holds_permit_;
-  return holds_permit_;
-}
-
-void Consumer::return_permit(Lock& lock) {
-  lock.unlock();
-  gate_->leave();
-  lock.lock();
+  return !detached_ && (flow_->can_read() || (flow_->can_start() && obtain(next_handler_)));
 }
 
 void Consumer::react(Lock& lock) {
-  if (holds_permit_ && (detached_ || !flow_->can_start())) {
-    holds_permit_ = false;
-    return_permit(lock);
+  if (trial_.held || flow_->wants_trial()) tend_trials(lock);
+  if (next_handler_.held && (detached_ || !flow_->can_start())) {
+    next_handler_.held = false;
+    give_up(lock, next_handler_);
   }
   if (has_task()) workers_.summon();
   for (int calls = 0; calls < max_calls_in_a_row && owes_calls(); ++calls) call_subscription(lock);

@@ -23,10 +23,10 @@ namespace ferry::engine {
 /// consumer.cpp is that loop, and consumer_lifecycle.cpp starts and stops it.
 class Consumer final : private Receiver, public std::enable_shared_from_this<Consumer> {
  public:
-  /// `options` live as long as `session`. `gate` may be null. `on_failure` is called if the driver
+  /// `options` live as long as `session`. `on_failure` is called if the driver
   /// gives up.
   Consumer(std::shared_ptr<Session> session, const Options& options, ConsumerDefinition definition,
-           std::shared_ptr<Gate> gate, std::function<void()> on_failure);
+           const Gates& gates, std::function<void()> on_failure);
 
   // One thread at a time calls these, in this order. Each does nothing once a stop has begun.
 
@@ -57,6 +57,13 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
  private:
   using Lock = std::unique_lock<std::mutex>;
 
+  /// This consumer's standing at a gate.
+  struct Permit {
+    const std::shared_ptr<Gate> gate;
+    bool held = false;
+    bool awaited = false;
+  };
+
   void deliver(std::span<Delivery> deliveries) override;
   void settled(std::span<const StepResult> results) override;
   void recall(const std::function<bool(Token)>& wanted) override;
@@ -74,8 +81,9 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
   void finish_after_reply(Lock& lock, Job& job, const DeliveryResult& result);
   void log_circuit(Lock& lock, bool opened);
   bool has_task();
-  bool has_permit();
-  void return_permit(Lock& lock);
+  bool obtain(Permit& permit);
+  static void give_up(Lock& lock, Permit& permit);
+  void tend_trials(Lock& lock);
 
   /// Does whatever the last change has made due. It may let go of the mutex for a while.
   void react(Lock& lock);
@@ -95,7 +103,6 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
   const std::shared_ptr<Session> session_;
   const Options& options_;
   const ConsumerDefinition definition_;
-  const std::shared_ptr<Gate> gate_;
   const std::function<void()> on_failure_;
   /// Runs handlers' stop callbacks, which may block, and so must hold up no lease and no drain.
   const std::shared_ptr<Clock> stopper_ = real_clock();
@@ -108,8 +115,9 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
   Workers workers_;
   std::deque<Job*> ended_;  ///< Asynchronous attempts that a worker has yet to conclude.
   std::uint64_t finish_serials_ = 0;
-  bool holds_permit_ = false;
-  bool awaits_permit_ = false;
+  Permit next_handler_;  ///< A running handler has used its permit, and returns it as it ends.
+  Permit trial_;
+  bool trial_opened_ = false;
 
   std::unique_ptr<Subscription> subscription_;
   SubscriptionInfo info_;

@@ -7,13 +7,14 @@ namespace ferry {
 namespace engine {
 
 Consumer::Consumer(std::shared_ptr<Session> session, const Options& options,
-                   ConsumerDefinition definition, std::shared_ptr<Gate> gate,
+                   ConsumerDefinition definition, const Gates& gates,
                    std::function<void()> on_failure)
     : session_(std::move(session)),
       options_(options),
       definition_(std::move(definition)),
-      gate_(std::move(gate)),
-      on_failure_(std::move(on_failure)) {}
+      on_failure_(std::move(on_failure)),
+      next_handler_{gates.handlers},
+      trial_{gates.trials} {}
 
 void Consumer::prepare() {
   if (is_stopping()) return;
@@ -130,8 +131,12 @@ DrainReport Consumer::drain() {
     react(lock);
   }
   if (!subscribing_) close_subscription(lock, schedule_->detach());
+  if (!flow_ || flow_->running() == 0) {
+    workers_.dismiss();
+    // What they destroy may publish, or use what `main` is about to destroy.
+    changed_.wait_until(lock, schedule_->detach(), [this] { return workers_.have_ended(); });
+  }
   stopped_ = true;
-  if (!flow_ || flow_->running() == 0) workers_.dismiss();
   if (!begun_) return report;
 
   const ConsumerStatus counts = flow_->status();

@@ -27,7 +27,8 @@ Flow::Flow(const Station& station, const Clock& clock)
       jobs_(station),
       lanes_(plan_.ordering, plan_.can.blocks_keys),
       limiter_(plan_.options.rate_limit),
-      breaker_(plan_.options.circuit_breaker) {}
+      breaker_(plan_.options.circuit_breaker),
+      suspicion_(plan_) {}
 
 void Flow::admit(Delivery& delivery, Timestamp received_at) {
   Job& job = jobs_.acquire();
@@ -40,7 +41,9 @@ void Flow::admit(Delivery& delivery, Timestamp received_at) {
   job.attempt = job.stored_attempt = delivery.broker_attempt
                                          ? *delivery.broker_attempt
                                          : policy::attempt_of(*job.envelope, plan_.names);
-  job.redelivered = delivery.redeliveries > 0 || job.attempt > 1;
+  job.redelivered = delivery.redeliveries > 0 || delivery.suspect || job.attempt > 1;
+  job.suspect = suspicion_.falls_on(delivery, job.envelope->id);
+  job.crashes = 0;
 
   const bool goes_straight_back = !wants_messages() && plan_.ordering == Ordering::none;
   if (plan_.reads() && !goes_straight_back) {
@@ -98,6 +101,7 @@ void Flow::enter(Job& job) {
 void Flow::make_ready(Job& job) {
   if (draining_ || (is_holding_off() && plan_.ordering == Ordering::none)) return hand_back(job);
   job.stage = Stage::ready;
+  if (job.suspect) return suspects_.push_back(&job);
   if (plan_.batches) {
     job.handler = job.unreadable ? nullptr : plan_.handler_for(job.envelope->type);
     if (job.handler != nullptr && job.handler->batch) return gatherings_.add(job, clock_.now());
@@ -111,8 +115,11 @@ void Flow::pause() {
 }
 
 void Flow::give_back_unstarted() {
-  if (plan_.ordering != Ordering::none) return;
-  withdraw([](const Job& job) { return job.stage == Stage::unread || job.stage == Stage::ready; });
+  const bool ordered = plan_.ordering != Ordering::none;
+  withdraw([&](const Job& job) {
+    return job.stage == Stage::marked ||
+           (!ordered && (job.stage == Stage::unread || job.stage == Stage::ready));
+  });
 }
 
 void Flow::drain() {
@@ -155,6 +162,9 @@ void Flow::withdraw(const std::function<bool(const Job&)>& chosen) {
         cancel_alarm(*job);
         release(*job);
         break;
+      case Stage::marked:
+        send_mark(*job, Action::unmark);
+        break;
       case Stage::behind:
         release(*job);
         break;
@@ -168,6 +178,7 @@ void Flow::withdraw(const std::function<bool(const Job&)>& chosen) {
   }
   std::erase_if(unread_, [](const Job* job) { return job->stage != Stage::unread; });
   std::erase_if(ready_, [](const Job* job) { return job->stage != Stage::ready; });
+  std::erase_if(suspects_, [](const Job* job) { return job->stage != Stage::ready; });
   gatherings_.prune();
   note_reading_progress();
 }

@@ -12,6 +12,7 @@
 #include "engine/gatherings.hpp"
 #include "engine/job.hpp"
 #include "engine/lanes.hpp"
+#include "policy/suspicion.hpp"
 #include "policy/throttle.hpp"
 
 namespace ferry::engine {
@@ -33,6 +34,7 @@ struct Overdue {
 /// The state machine of one consumer's deliveries: what runs next, and what the broker is asked to
 /// do. It has no thread, lock or I/O, and runs no user code. flow.cpp holds a job until it is
 /// ready, flow_starting.cpp starts it, and flow_settling.cpp takes it from its handler on.
+/// flow_trials.cpp runs the suspects of crashes.
 class Flow {
  public:
   Flow(const Station& station, const Clock& clock);
@@ -47,12 +49,13 @@ class Flow {
   // For workers.
 
   /// Messages are read one at a time, so that they reach their lanes in order.
-  [[nodiscard]] bool can_read() const { return !reading_ && !unread_.empty(); }
+  [[nodiscard]] bool can_read() const { return !reading_ && !unread_.empty() && !in_trial_; }
   [[nodiscard]] bool has_unread() const { return reading_ || !unread_.empty(); }
   Job& start_reading();
   void finish_reading(Job& job, Reading reading);
 
   [[nodiscard]] bool can_start() const {
+    if (in_trial_) return accused_ != nullptr && accused_->stage == Stage::marked;
     return !cleared_.empty() || ((!ready_.empty() || has_batch_due()) && may_start());
   }
   /// Whether what can start is a batch, and so a matter for `start_batch`.
@@ -61,6 +64,17 @@ class Flow {
   /// Null if the job must be acked before it runs. It then comes up again.
   Job* start_next();
   void finish(Job& job, const DeliveryResult& result);
+
+  // A trial runs one suspect alone: all else finishes, and is settled; the suspect is marked; it
+  // runs; its mark is removed. So a mark that is found later proves a crash.
+
+  [[nodiscard]] bool wants_trial() const {
+    return !suspects_.empty() && !in_trial_ && wants_messages() && !next_start_;
+  }
+  void open_trial() { in_trial_ = true; }
+  /// Call it after any change while a trial is open.
+  void advance_trial();
+  [[nodiscard]] bool in_trial() const { return in_trial_; }
 
   // From the clock and the user.
 
@@ -118,6 +132,11 @@ class Flow {
   void start(Job& job);
   void tell_breaker(const Job& job, const DeliveryResult& result);
 
+  void mark_finished(Job& job, const StepResult& result);
+  void send_mark(Job& job, Action action);
+  void close_trial(Job& job);
+
+  void settle(Job& job, const DeliveryResult& result);
   void retry(Job& job, Duration delay);
   void wait_here(Job& job, Duration delay);
   void hand_back(Job& job);
@@ -129,6 +148,7 @@ class Flow {
   void send(Job& job, Action action, Duration delay = {},
             std::shared_ptr<const Envelope> copy = {});
   void step_done(Job& job);
+  void step_failed(Job& job, StepStatus status);
   void count(const Job& job);
   void leave_lane(Job& job);
   void release_those_behind(Job& job);
@@ -156,6 +176,13 @@ class Flow {
   bool draining_ = false;
   bool release_by_copy_ = false;
 
+  policy::Suspicion suspicion_;
+  std::deque<Job*> suspects_;  ///< Those that are ready.
+  bool in_trial_ = false;
+  Job* accused_ = nullptr;
+  std::optional<DeliveryResult> sentence_;  ///< What becomes of the accused once it is unmarked.
+
+  std::size_t steps_under_way_ = 0;
   std::vector<Step> steps_;
   bool urgent_ = false;
   Clock::TimePoint last_retry_due_;

@@ -20,6 +20,10 @@ Envelope as_stored(const Job& job, const core::WireNames& names) {
   return message;
 }
 
+bool is_mark(Action action) {
+  return action == Action::mark || action == Action::unmark;
+}
+
 bool is_copy(Action action) {
   return action == Action::copy_to_retry || action == Action::copy_to_dead_letter;
 }
@@ -34,7 +38,16 @@ void Flow::finish(Job& job, const DeliveryResult& result) {
   job.scope.reset();
   job.redelivered = true;
   if (plan_.options.at_most_once) return retire(job);
-  // A partition orders first deliveries only. What is behind a recalled job has come afresh.
+  if (!job.suspect) return settle(job, result);
+  sentence_ = result;
+  // It stays a suspect through a retry in this process, which may be the attempt that crashes.
+  job.suspect = result.verdict != Verdict::release;
+  send_mark(job, Action::unmark);
+}
+
+void Flow::settle(Job& job,
+                  const DeliveryResult& result) {  // A partition orders first deliveries only. What
+                                                   // is behind a recalled job has come afresh.
   if (plan_.ordering == Ordering::partition || job.recalled) leave_lane(job);
 
   switch (result.verdict) {
@@ -51,7 +64,7 @@ void Flow::finish(Job& job, const DeliveryResult& result) {
 }
 
 void Flow::retry(Job& job, Duration delay) {
-  if (!job.on_trial || !job.met_outage) {
+  if (!job.probing || !job.met_outage) {
     ++counts_.retried;
     ++job.attempt;
   }
@@ -99,13 +112,14 @@ void Flow::dead_letter(Job& job, const DeliveryResult& result) {
     send(job, Action::reject);
     return leave_lane(job);
   }
-  DeadLetter letter{.message = as_stored(job, plan_.names),
-                    .reason = std::string(to_string(*result.reason)),
-                    .error = job.sealed ? withheld_text : result.error,
-                    .attempts = job.attempt,
-                    .queue = plan_.spec.queue,
-                    .failed_at = clock_.wall(),
-                    .group = plan_.spec.group};
+  DeadLetter letter{
+      .message = as_stored(job, plan_.names),
+      .reason = std::string(to_string(*result.reason)),
+      .error = job.sealed && result.reason != Reason::crash_loop ? withheld_text : result.error,
+      .attempts = job.attempt,
+      .queue = plan_.spec.queue,
+      .failed_at = clock_.wall(),
+      .group = plan_.spec.group};
   if (plan_.options.metadata_only_dead_letters) {
     letter.message = policy::without_body(std::move(letter.message), plan_.names);
   }
@@ -128,6 +142,8 @@ void Flow::after_cooling(Job& job) {
 void Flow::send(Job& job, Action action, Duration delay, std::shared_ptr<const Envelope> copy) {
   job.stage = Stage::settling;
   job.action = action;
+  ++steps_under_way_;
+  if (action == Action::release && !job.suspect) suspicion_.note_given_back(job.envelope->id);
   steps_.push_back({job.token, jobs_.new_ticket(job), action, delay, std::move(copy)});
   if (action != Action::ack || job.copied) urgent_ = true;
 }
@@ -135,21 +151,33 @@ void Flow::send(Job& job, Action action, Duration delay, std::shared_ptr<const E
 std::optional<Setback> Flow::step_finished(const StepResult& result) {
   Job* job = jobs_.redeem(result.ticket);
   if (job == nullptr) return std::nullopt;
-  if (result.status == StepStatus::done) {
-    step_done(*job);
-    return std::nullopt;
+  --steps_under_way_;
+  std::optional<Setback> setback;
+  if (result.status != StepStatus::done) {
+    setback = {job->envelope->id, job->action, result.status, result.error};
   }
-  Setback setback{job->envelope->id, job->action, result.status, result.error};
-  if (job->recalled) leave_lane(*job);  // What is behind it has come afresh.
-  if (result.status == StepStatus::failed && is_copy(job->action)) {
-    cool(*job);
+  if (is_mark(job->action) && result.status != StepStatus::stale) {
+    mark_finished(*job, result);
+  } else if (setback) {
+    step_failed(*job, result.status);
   } else {
-    ++counts_.lost_settlements;
-    if (job->stage == Stage::clearing) --slots_used_;
-    release_those_behind(*job);
-    retire(*job);
+    step_done(*job);
   }
   return setback;
+}
+
+void Flow::step_failed(Job& job, StepStatus status) {
+  if (&job == accused_) {
+    in_trial_ = false;
+    accused_ = nullptr;
+    sentence_.reset();
+  }
+  if (job.recalled) leave_lane(job);  // What is behind it has come afresh.
+  if (status == StepStatus::failed && is_copy(job.action)) return cool(job);
+  ++counts_.lost_settlements;
+  if (job.stage == Stage::clearing) --slots_used_;
+  release_those_behind(job);
+  retire(job);
 }
 
 void Flow::step_done(Job& job) {
@@ -178,6 +206,9 @@ void Flow::count(const Job& job) {
     case Action::reject:
     case Action::copy_to_dead_letter:
       ++counts_.dead_lettered;
+      break;
+    case Action::mark:
+    case Action::unmark:
       break;
     case Action::postpone:
     case Action::copy_to_retry:
@@ -226,7 +257,8 @@ std::vector<Token> Flow::leases() {
   std::vector<Token> tokens;
   for (const Job* job : jobs_.in_order()) {
     const bool acked_first = plan_.options.at_most_once && job->stage >= Stage::clearing;
-    const bool leaving = job->stage == Stage::settling && !is_copy(job->action);
+    const bool leaving =
+        job->stage == Stage::settling && !is_copy(job->action) && !is_mark(job->action);
     if (!acked_first && !leaving) tokens.push_back(job->token);
   }
   return tokens;

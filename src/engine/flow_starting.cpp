@@ -4,12 +4,14 @@
 namespace ferry::engine {
 
 bool Flow::batch_is_next() const {
-  const Job* head = plan_.batches ? gatherings_.first_due() : nullptr;
+  if (!plan_.batches) return false;
+  if (in_trial_) return accused_->handler != nullptr && accused_->handler->batch;
+  const Job* head = gatherings_.first_due();
   return head != nullptr && (ready_.empty() || head->arrival < ready_.front()->arrival);
 }
 
 std::vector<Job*> Flow::start_batch() {
-  std::vector<Job*> jobs = gatherings_.take();
+  std::vector<Job*> jobs = in_trial_ ? std::vector{accused_} : gatherings_.take();
   for (Job* job : jobs) {
     job->holds_slot = false;
     start(*job);
@@ -19,6 +21,11 @@ std::vector<Job*> Flow::start_batch() {
 }
 
 Job* Flow::start_next() {
+  if (in_trial_) {
+    take_slot(*accused_, 1);
+    start(*accused_);
+    return accused_;
+  }
   const bool cleared = !cleared_.empty();
   std::deque<Job*>& line = cleared ? cleared_ : ready_;
   Job& job = *line.front();
@@ -50,7 +57,7 @@ void Flow::take_slot(Job& job, std::size_t attempts) {
 void Flow::start(Job& job) {
   job.stage = Stage::running;
   ++running_;
-  job.on_trial = in_outage();
+  job.probing = in_outage();
   job.started = clock_.now();
   if (job.handler != nullptr && job.handler->timeout) {
     set_alarm(job, job.started + *job.handler->timeout);
@@ -60,7 +67,8 @@ void Flow::start(Job& job) {
 /// A batch that fails is one failure. A message that no handler saw says nothing of an outage.
 void Flow::tell_breaker(const Job& job, const DeliveryResult& result) {
   if (result.succeeded() && !job.for_another) return breaker_->succeeded();
-  if (job.met_outage && job.holds_slot && breaker_->failed(clock_.now())) give_back_unstarted();
+  if (job.met_outage && !job.repeats_failure && breaker_->failed(clock_.now()))
+    give_back_unstarted();
 }
 
 }  // namespace ferry::engine

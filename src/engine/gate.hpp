@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 
 namespace ferry::engine {
 
-/// The app-wide cap on running handlers. Permits go to consumers in the order that they asked.
+/// Shares something out among an app's consumers. Permits go to consumers in the order that they
+/// asked.
 class Gate {
  public:
   explicit Gate(std::size_t permits) : free_(permits) {}
@@ -21,6 +23,13 @@ class Gate {
   std::mutex mutex_;
   std::size_t free_;
   std::deque<std::function<void()>> queue_;
+};
+
+/// Either may be null, for no limit.
+struct Gates {
+  std::shared_ptr<Gate> handlers{};  ///< The cap on running handlers.
+  /// One trial at a time, or a crash in one would count against the suspect of another.
+  std::shared_ptr<Gate> trials{};
 };
 
 }  // namespace ferry::engine

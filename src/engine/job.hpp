@@ -71,6 +71,7 @@ enum class Stage {
   ready,     ///< Awaits a slot, or the rest of its batch.
   clearing,  ///< At most once: has a slot, and awaits the ack that precedes its run.
   cleared,   ///< At most once: is acked, and so must run.
+  marked,    ///< A suspect whose crash mark is durable, and which is next to run.
   running,
   waiting,   ///< Sits out a retry delay.
   cooling,   ///< Sits out the pause after a copy that failed.
@@ -104,7 +105,7 @@ struct Job {
   std::optional<Alarms::iterator> alarm;
   Clock::TimePoint started;
   bool holds_slot = false;  ///< In a batch, only the last does.
-  bool on_trial = false;    ///< It runs to learn whether an outage is over.
+  bool probing = false;     ///< It runs to learn whether an outage is over.
 
   Action action = Action::ack;  ///< Of the step under way.
   std::uint64_t ticket = 0;
@@ -115,6 +116,9 @@ struct Job {
   bool turned_back = false;
   bool keeps_place = false;  ///< Only this process can keep the rest of its key behind it.
 
+  bool suspect = false;  ///< It runs alone, under a crash mark.
+  int crashes = 0;       ///< The marks that it had before.
+
   std::uint64_t finish_serial = 0;  ///< Names the one call of `Finish` that is awaited.
   int awaited = 0;                  ///< Things that must end before an asynchronous attempt does.
 
@@ -124,6 +128,7 @@ struct Job {
   IdSource id_source = IdSource::message;
   std::exception_ptr unreadable;  ///< What the sealer or a deriving function threw.
   bool for_another = false;       ///< This process lacks its key, or a handler of its version.
+  bool repeats_failure = false;   ///< An earlier member of its batch met the same outage.
   bool met_outage = false;        ///< The handler failed in a way that may pass.
   std::shared_ptr<PublishBatch> reply;  ///< Sent, and to be awaited before the settlement.
   std::chrono::steady_clock::time_point began;

@@ -152,9 +152,13 @@ bool PublishBatch::confirmed() {
 
 const std::vector<PublishResult>& PublishBatch::wait() {
   await_answer();
+  count_as_seen();
+  return results_;
+}
+
+void PublishBatch::count_as_seen() {
   const std::lock_guard lock(mutex_);
   seen_ = true;
-  return results_;
 }
 
 std::exception_ptr PublishBatch::unseen_failure() {

@@ -34,6 +34,7 @@ class PublishBatch : public std::enable_shared_from_this<PublishBatch> {
   bool confirmed();
   /// The results, in the order of the messages. Whoever gets them has seen any failure.
   const std::vector<PublishResult>& wait();
+  void count_as_seen();
   /// Waits, and returns what `wait`'s caller would throw, unless there has been such a caller.
   std::exception_ptr unseen_failure();
   /// Calls `callback` with the first message's result.

@@ -45,7 +45,8 @@ DrainReport gather(const std::vector<std::shared_future<DrainReport>>& reports) 
 
 Service::Service(Broker broker, Options options)
     : session_(std::make_shared<Session>(std::move(broker), std::move(options))) {
-  if (const auto cap = session_->options().max_running) gate_ = std::make_shared<Gate>(*cap);
+  if (const auto cap = session_->options().max_running)
+    gates_.handlers = std::make_shared<Gate>(*cap);
   sessions_[""] = session_;
   for (const auto& [name, other] : session_->options().brokers) {
     sessions_.emplace(name, std::make_shared<Session>(other, session_->options()));
@@ -83,7 +84,7 @@ std::shared_ptr<Consumer> Service::add(ConsumerDefinition definition) {
   const auto home = sessions_.find(definition.options.via);
   const auto& link = home != sessions_.end() ? home->second : session_;
   auto consumer =
-      std::make_shared<Consumer>(link, link->options(), std::move(definition), gate_, [this] {
+      std::make_shared<Consumer>(link, link->options(), std::move(definition), gates_, [this] {
         const std::lock_guard lock(mutex_);
         failed_ = true;
         ending_.notify_all();

@@ -51,7 +51,7 @@ class Service {
 
   const std::shared_ptr<Session> session_;
   std::map<std::string, std::shared_ptr<Session>> sessions_;  ///< With `session_`.
-  std::shared_ptr<Gate> gate_;
+  Gates gates_{.trials = std::make_shared<Gate>(1)};
 
   std::mutex launching_;  ///< Held across I/O, which a drain must not wait for.
   bool started_ = false;

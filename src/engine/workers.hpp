@@ -36,6 +36,9 @@ class Workers {
   /// For a worker that found nothing to do. Returns false once the workers are dismissed.
   bool rest(Lock& lock);
   void dismiss();
+  /// A dismissed worker calls this once it has run the last of the user's code.
+  void note_ended() { ++ended_; }
+  [[nodiscard]] bool have_ended() const { return ended_ == threads_.size(); }
   /// Waits for the dismissed workers to end.
   void join();
 
@@ -50,6 +53,7 @@ class Workers {
   std::size_t resting_ = 0;
   std::size_t blocking_ = 0;
   std::size_t summons_ = 0;
+  std::size_t ended_ = 0;
   bool dismissed_ = false;
 };
 

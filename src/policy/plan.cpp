@@ -173,6 +173,7 @@ Plan make_plan(const ConsumerDefinition& consumer, const Options& app, Capabilit
           "this broker's default: set the ordering, to none for full batches");
   require(options.sealed_for.empty() || app.sealer, "sealed_for needs a sealer");
   check_timeout("stuck_after", options.stuck_after);
+  require(options.crash_limit >= 0, "crash_limit must not be negative");
   Plan plan{.spec = {.queue = consumer.queue,
                      .group = options.group,
                      .prefetch = static_cast<std::size_t>(prefetch_of(options, concurrency, batch)),

@@ -23,6 +23,8 @@ std::string_view to_string(Reason reason) {
       return "non-retryable";
     case Reason::max_attempts:
       return "max-attempts";
+    case Reason::crash_loop:
+      return "crash-loop";
     case Reason::version:
       return "version";
     case Reason::unauthorized:
@@ -169,6 +171,13 @@ bool is_success(const Ending& ending) {
 
 DeliveryResult failed_for_good(Reason reason, std::string error) {
   return {.verdict = Verdict::dead_letter, .reason = reason, .error = std::move(error)};
+}
+
+DeliveryResult crash_loop(int crashes) {
+  return failed_for_good(Reason::crash_loop,
+                         "the process ended " +
+                             (crashes == 1 ? "once" : std::to_string(crashes) + " times") +
+                             " while it handled this message alone");
 }
 
 std::string text_of(const std::exception_ptr& exception) {

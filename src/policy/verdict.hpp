@@ -29,6 +29,9 @@ bool is_success(const Ending& ending);
 /// A message that will not be tried again.
 DeliveryResult failed_for_good(Reason reason, std::string error);
 
+/// A message under which the process has died `crashes` times.
+DeliveryResult crash_loop(int crashes);
+
 /// The text of any exception; never empty.
 std::string text_of(const std::exception_ptr& exception);
 

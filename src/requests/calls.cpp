@@ -6,6 +6,7 @@
 #include <ferry/caller.hpp>
 
 #include "core/text.hpp"
+#include "engine/publish_batch.hpp"
 #include "policy/copies.hpp"
 #include "policy/verdict.hpp"
 
@@ -34,6 +35,7 @@ bool Call::has_ended() {
 }
 
 const Envelope& Call::reply() {
+  sent->count_as_seen();  // Whatever became of it, the caller now hears.
   std::unique_lock lock(mutex_);
   // The timer's thread may be this one, or be busy with a callback.
   if (!ended_.wait_until(lock, deadline, [this] { return answer_.has_value(); })) {

@@ -16,6 +16,10 @@
 #include <ferry/envelope.hpp>
 #include <ferry/log.hpp>
 
+namespace ferry::engine {
+class PublishBatch;
+}
+
 namespace ferry::requests {
 
 using Answer = std::variant<Envelope, std::exception_ptr>;
@@ -38,6 +42,7 @@ class Call {
   const std::string id;
   const Duration timeout;
   const Deadline deadline;
+  std::shared_ptr<engine::PublishBatch> sent;  ///< Set before the caller has this.
 
  private:
   std::mutex mutex_;

@@ -34,7 +34,8 @@ ConsumerDefinition consumer_of(const std::string& reply_queue, const std::shared
   return {.queue = reply_queue,
           .options = {.prefetch = reply_prefetch,
                       .retry = Retry{.attempts = 1},
-                      .dead_letters = DeadLetters::off()},
+                      .dead_letters = DeadLetters::off(),
+                      .crash_limit = 0},
           .handlers = {{.run = take}}};
 }
 
@@ -73,12 +74,12 @@ std::shared_ptr<Call> Switchboard::begin(Outgoing request, std::optional<Duratio
   }
   std::vector<Outgoing> alone;
   alone.push_back(std::move(request));
-  // If the outcome is unknown, a reply may still come.
-  session_->publish(std::move(alone), false)
-      ->then([calls = calls_, correlation_id](const PublishResult& result) {
-        if (result.status != PublishStatus::refused) return;
-        calls->end(correlation_id, std::make_exception_ptr(PublishRefused(result)));
-      });
+  const auto sent = call->sent = session_->publish(std::move(alone), false);
+  if (engine::Job* job = engine::current_job()) job->scope.add_publish(sent);
+  sent->then([calls = calls_, correlation_id](const PublishResult& result) {
+    if (result.status != PublishStatus::refused) return;  // Even if unknown, a reply may come.
+    calls->end(correlation_id, std::make_exception_ptr(PublishRefused(result)));
+  });
   return call;
 }
 
@@ -98,7 +99,7 @@ void Switchboard::listen() {
 void Switchboard::launch_consumer() {
   const auto consumer = std::make_shared<engine::Consumer>(
       session_, session_->plain_options(), consumer_of(reply_queue_, calls_, session_->names()),
-      nullptr, [this] { listening_ = false; });
+      engine::Gates{}, [this] { listening_ = false; });
   std::unique_lock lock(mutex_);
   consumer_ = consumer;
   lock.unlock();
@@ -107,7 +108,8 @@ void Switchboard::launch_consumer() {
   consumer->prepare();
   consumer->subscribe();
   consumer->begin();
-  listening_ = consumer->status().state != ConsumerState::failed;
+  listening_ = true;
+  if (consumer->status().state == ConsumerState::failed) listening_ = false;
 }
 
 void Switchboard::end_consumer() {

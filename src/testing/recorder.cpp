@@ -15,6 +15,8 @@ Operation operation_of(Action action) {
       return Operation::reject;
     case Action::copy_to_dead_letter:
       return Operation::dead_letter;
+    case Action::mark:
+    case Action::unmark:
     case Action::postpone:
     case Action::copy_to_retry:
       break;

@@ -23,6 +23,11 @@ struct Database {
   void save(const Placed& order);
 };
 
+template <class Result>
+struct Work {
+  Result finish(const ferry::DeliveryResult& result);
+};
+
 struct Audited {
   Database database;
 };

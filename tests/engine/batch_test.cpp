@@ -81,6 +81,18 @@ TEST_F(Batches, AckNothingIfTheOutcomesDoNotMatchTheMessages) {
   EXPECT_EQ(harness.dead_letters()[0].error, "the handler returned 1 outcomes for 2 messages");
 }
 
+TEST_F(Batches, ThatFailCountOnceTowardsTheCircuitBreaker) {
+  const Consumer consumer = start_batches(
+      {.circuit_breaker = CircuitBreaker{.failures = 2}}, {.size = 3}, [](const Message& message) {
+        return message.id() == "bad" ? Outcome::reject() : Outcome::retry(1h);
+      });
+  for (const bool open : {false, true}) {
+    send({"a", "b", "bad"});
+    harness.advance(0s);
+    EXPECT_EQ(consumer.status().circuit_open, open);
+  }
+}
+
 TEST_F(Batches, HoldOneMessageOfEachKey) {
   send({"a1", "a2", "b1", "b2"});
   start_batches({.ordering = Ordering::key}, {.size = 2});

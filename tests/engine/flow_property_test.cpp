@@ -24,7 +24,8 @@ class Dice {
 Capabilities any_broker(Dice& dice) {
   const Duration in_process = dice.one_in(2) ? 0ms : 20ms;
   const Duration longest = dice.one_in(4) ? 30ms : forever;
-  Capabilities can{.in_process_delay = in_process, .max_retry_delay = longest};
+  Capabilities can{
+      .in_process_delay = in_process, .max_retry_delay = longest, .crash_marks = dice.one_in(2)};
   switch (dice.below(4)) {
     case 0:
       can.atomic_copies = can.blocks_keys = true;
@@ -48,7 +49,7 @@ policy::Plan any_plan(Dice& dice, const Options& app) {
   options.prefetch = *options.concurrency + dice.below(8);
   options.ordering = static_cast<Ordering>(dice.below(can.partitions ? 3 : 2));
   options.retry = Retry{.attempts = 1 + dice.below(4), .delay = 10ms, .max_delay = 30ms};
-  if (dice.one_in(5)) options.dead_letters = DeadLetters::off();
+  if (!can.crash_marks && dice.one_in(3)) options.dead_letters = DeadLetters::off();
   if (dice.one_in(4)) options.type_from = [](const Envelope&) { return std::nullopt; };
   if (dice.one_in(4)) options.rate_limit = RateLimit{.per = 5ms, .burst = 1 + dice.below(3)};
   if (dice.one_in(4)) options.circuit_breaker = {.failures = 1 + dice.below(3), .pause = 10ms};
@@ -69,7 +70,8 @@ class World {
     for (int n = 0; n < 30; ++n) {
       const std::string key(1, static_cast<char>('a' + dice_.below(4)));
       const std::string id = key + std::to_string(100 + n);
-      broker_.add({.id = id, .key = key});
+      const bool suspect = plan_.can.crash_marks && dice_.one_in(3);
+      broker_.add({.id = id, .key = key}, suspect ? 4 : 0, suspect ? dice_.below(4) : 0);
       open_.insert(id);
     }
   }
@@ -85,6 +87,8 @@ class World {
       if (faulty_ && tick < 2000) disturb();
       if (tick == 2000) flow_.resume();
       take_any_step();
+      if (flow_.wants_trial() && dice_.one_in(3)) flow_.open_trial();
+      if (flow_.in_trial()) flow_.advance_trial();
       ASSERT_EQ(flow_.held(), broker_.unfinished.size());
     }
     check_that_nothing_is_lost();
@@ -155,6 +159,11 @@ class World {
       EXPECT_LE(job.attempt, plan_.retry.attempts);
     }
     if (plan_.ordering == Ordering::key) check_key_order(job);
+    if (job.suspect) {
+      EXPECT_TRUE(running_.empty() && reading_ == nullptr) << "a suspect did not run alone";
+      EXPECT_TRUE(faulty_ || !broker_.holds_unmarked(job.token)) << "a suspect ran unmarked";
+    }
+    for (const Job* other : running_) EXPECT_FALSE(other->suspect) << "a suspect had company";
     running_.push_back(&job);
   }
 

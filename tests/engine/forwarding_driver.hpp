@@ -42,9 +42,6 @@ class ForwardingDriver : public Driver {
   std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout) override {
     return inner_->scan(queue, timeout);
   }
-  bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
-    return inner_->browse(queue, timeout, visit);
-  }
 
  private:
   std::shared_ptr<Driver> inner_;

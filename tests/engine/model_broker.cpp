@@ -1,6 +1,7 @@
 #include "engine/model_broker.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <gtest/gtest.h>
 
@@ -11,10 +12,15 @@ bool is_copy(const Step& step) {
   return step.action == Action::copy_to_retry || step.action == Action::copy_to_dead_letter;
 }
 
+bool is_mark(const Step& step) {
+  return step.action == Action::mark || step.action == Action::unmark;
+}
+
 }  // namespace
 
-void ModelBroker::add(const Envelope& message) {
-  messages_[++last_place_] = {std::make_shared<const Envelope>(message)};
+void ModelBroker::add(const Envelope& message, int returns, int marks) {
+  messages_[++last_place_] = {
+      .message = std::make_shared<const Envelope>(message), .deliveries = returns, .marks = marks};
 }
 
 void ModelBroker::take_steps_of(Flow& flow) {
@@ -22,6 +28,9 @@ void ModelBroker::take_steps_of(Flow& flow) {
   flow.take_steps(steps);
   for (Step& step : steps) {
     EXPECT_TRUE(unfinished.contains(step.token.id)) << "a finished delivery was settled again";
+    if (step.action == Action::mark) {
+      EXPECT_TRUE(under_way_.empty()) << "a mark did not wait for earlier settlements";
+    }
     EXPECT_TRUE(under_way_.insert(step.token.id).second) << "a delivery had two steps at once";
     EXPECT_LE(step.delay, plan_.can.max_retry_delay);
     EXPECT_NE(step.action, plan_.can.counts_attempts ? Action::copy_to_retry : Action::postpone);
@@ -41,8 +50,9 @@ void ModelBroker::hand_out() {
     if (stored.holder != 0 || stored.due > clock_.now() || blocked.contains(key)) continue;
 
     stored.holder = ++last_token_;
-    ++stored.deliveries;
-    Delivery delivery{.message = stored.message, .token = {stored.holder}};
+    Delivery delivery{.message = stored.message,
+                      .token = {stored.holder},
+                      .redeliveries = static_cast<std::uint32_t>(stored.deliveries++)};
     if (plan_.can.counts_attempts) delivery.broker_attempt = stored.deliveries;
     if (stored.due == Clock::TimePoint()) delivery.position = Position{key.front(), place};
     news_.emplace_back([this, delivery](Flow& flow) mutable {
@@ -57,24 +67,29 @@ void ModelBroker::apply_step(bool fail) {
   if (steps_.empty()) return;
   const Step step = std::move(steps_.front());
   steps_.pop_front();
-  const StepStatus status = carry_out(step, fail);
-  const bool finishes = !is_copy(step) || status == StepStatus::stale ||
-                        (status == StepStatus::done && plan_.can.atomic_copies);
-  news_.emplace_back([this, step, status, finishes](Flow& flow) {
+  const StepResult result = carry_out(step, fail);
+  const bool moved = result.status == StepStatus::done && plan_.can.atomic_copies;
+  const bool finishes =
+      result.status == StepStatus::stale || (is_copy(step) ? moved : !is_mark(step));
+  news_.emplace_back([this, step, result, finishes](Flow& flow) {
     under_way_.erase(step.token.id);
     if (finishes) unfinished.erase(step.token.id);
-    flow.step_finished({step.ticket, status});
+    flow.step_finished(result);
   });
 }
 
-StepStatus ModelBroker::carry_out(const Step& step, bool fail) {
+StepResult ModelBroker::carry_out(const Step& step, bool fail) {
   const auto found = std::ranges::find(messages_, step.token.id,
                                        [](const auto& entry) { return entry.second.holder; });
-  if (found == messages_.end()) return StepStatus::stale;
+  if (found == messages_.end()) return {step.ticket, StepStatus::stale};
   Stored& stored = found->second;
   if (fail) {
-    if (!is_copy(step)) stored.holder = 0;
-    return StepStatus::failed;
+    if (!is_copy(step) && !is_mark(step)) stored.holder = 0;
+    return {step.ticket, StepStatus::failed};
+  }
+  if (is_mark(step)) {
+    const int marks = step.action == Action::mark ? stored.marks + 1 : 0;
+    return {.ticket = step.ticket, .marks = std::exchange(stored.marks, marks)};
   }
 
   const Clock::TimePoint due = clock_.now() + step.delay;
@@ -88,7 +103,7 @@ StepStatus ModelBroker::carry_out(const Step& step, bool fail) {
   } else if (!is_copy(step) || plan_.can.atomic_copies) {
     messages_.erase(found);
   }
-  return StepStatus::done;
+  return {step.ticket};
 }
 
 void ModelBroker::tell(Flow& flow) {
@@ -102,6 +117,12 @@ void ModelBroker::drop_link() {
   for (auto& [place, stored] : messages_) stored.holder = 0;
   news_.emplace_back([last = last_token_](Flow& flow) {
     flow.recall([&](Token token) { return token.id <= last; });
+  });
+}
+
+bool ModelBroker::holds_unmarked(Token token) const {
+  return std::ranges::any_of(messages_, [&](const auto& entry) {
+    return entry.second.holder == token.id && entry.second.marks == 0;
   });
 }
 

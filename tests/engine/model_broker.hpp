@@ -29,7 +29,8 @@ class ModelBroker {
  public:
   ModelBroker(const policy::Plan& plan, const Clock& clock) : plan_(plan), clock_(clock) {}
 
-  void add(const Envelope& message);
+  /// It has come back `returns` times, and has killed `marks` processes.
+  void add(const Envelope& message, int returns, int marks);
   void take_steps_of(Flow& flow);
 
   // Each of these does one thing, if it can.
@@ -42,6 +43,8 @@ class ModelBroker {
 
   [[nodiscard]] bool quiet() const { return steps_.empty() && news_.empty(); }
   [[nodiscard]] std::multiset<std::string> stored() const;
+  /// False if the delivery is stale.
+  [[nodiscard]] bool holds_unmarked(Token token) const;
 
   std::set<std::string> dead_lettered;
   /// Deliveries that the engine has been told of, and that no step has finished.
@@ -53,9 +56,10 @@ class ModelBroker {
     Clock::TimePoint due{};
     std::uint64_t holder = 0;  ///< The delivery's token.
     int deliveries = 0;
+    int marks = 0;
   };
 
-  StepStatus carry_out(const Step& step, bool fail);
+  StepResult carry_out(const Step& step, bool fail);
 
   const policy::Plan& plan_;
   const Clock& clock_;

@@ -201,6 +201,27 @@ TEST_F(Requests, ThatAHandlerMakesAreStillAnsweredDuringItsAppsDrain) {
   EXPECT_THROW(own.request(Ask{}), ferry::PublishRefused);
 }
 
+TEST_F(Requests, ThatAHandlerLosesUnnoticedFailItsAttempt) {
+  harness.fail(Operation::publish, {.queue = "quotes", .times = 2});
+  app.consume<"orders">(on([this](const Message& message) {
+    const auto pending = pricing.request_async(Ask{1});
+    if (message.attempt() == 2) {
+      EXPECT_THROW(pending.get(), ferry::PublishRefused);
+    }
+  }));
+  send("", "");
+  run_until_idle();
+
+  EXPECT_EQ(app.status().at(0).retried, 1U);
+  EXPECT_EQ(app.status().at(0).acked, 1U);
+}
+
+TEST_F(Requests, OfATypeThatTheContractLacksGetTheDefaultHandlersReply) {
+  app.consume(quotes, on<"quote">(price), on([] { return std::string("what?"); }));
+  app.start();
+  EXPECT_EQ(ferry::Caller(connection).request({.queue = "quotes"}).body, "what?");
+}
+
 TEST_F(Requests, ThatStillWaitEndWithTheirCallerOrItsApp) {
   const auto closed = ThrowsMessage<ferry::NoReply>(HasSubstr("closed"));
   const auto orphan = ferry::Caller(connection).requester(quotes).request_async(Ask{});

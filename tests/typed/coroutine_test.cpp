@@ -79,6 +79,24 @@ TEST_F(Coroutines, AnswerAndAwaitRequestsWithTheirScopeAndTraceIntact) {
   EXPECT_EQ(notes(), Lines{"acme in 4bf92f3577b34da6a3ce929d0e0e4736"});
 }
 
+TEST_F(Coroutines, GiveUpWaitingForAReplyAtTheirTimeout) {
+  const ferry::Caller caller(app.connection());
+  app.consume<"orders">(on([this, caller]() -> asio::awaitable<void> {
+                          const auto pending = caller.request_async({.queue = "nobody"}, 1h);
+                          note("asked");
+                          co_await ferry::answer(pending);
+                        })
+                            .timeout(1s)
+                            .retry({.attempts = 1}));
+  send("", "");
+  app.start();
+  ASSERT_TRUE(eventually([&] { return !notes().empty(); }));
+  harness.skip(1s);
+  harness.idle();
+
+  EXPECT_THAT(dead_letters(), ElementsAre(HasSubstr("cancel")));
+}
+
 struct Gateway {
   asio::awaitable<Outcome> charge(const Order& /*order*/, const Message& message) const {
     co_await yield();

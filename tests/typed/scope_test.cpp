@@ -92,6 +92,15 @@ TEST_F(Scopes, WhatTheErrorHandlerAcksIsStillRolledBack) {
   EXPECT_EQ(app.status().at(0).acked, 1U);
 }
 
+TEST_F(Scopes, WhatIsReleasedUnderAtMostOnceIsNotCommitted) {
+  app.consume<"orders">({.at_most_once = true}, transactions<1>(),
+                        on([](Transaction<1>&) { return ferry::Outcome::release(); }));
+  send("", "");
+  run_until_idle();
+
+  EXPECT_EQ(notes(), (Lines{"begin1", "rollback1", "end1"}));
+}
+
 TEST_F(Scopes, NoFactoryRunsForAnInvalidPayloadAndAllShareAValidOne) {
   const Order* seen = nullptr;
   app.consume(
@@ -148,7 +157,7 @@ TEST_F(Scopes, ASkipDoesNotHideAPublishThatFailed) {
   EXPECT_EQ(harness.pending("out").size(), 1U);
 }
 
-TEST_F(Scopes, EachWorkerKeepsItsOwnObjectUntilTheAppIsGone) {
+TEST_F(Scopes, EachWorkerKeepsItsOwnObjectUntilTheDrain) {
   struct Database {
     std::thread::id owner = std::this_thread::get_id();
     std::shared_ptr<int> open;
@@ -172,9 +181,10 @@ TEST_F(Scopes, EachWorkerKeepsItsOwnObjectUntilTheAppIsGone) {
     harness.idle();
     EXPECT_EQ(own.status().at(0).acked, 30U);
     EXPECT_EQ(open.use_count(), 1 + 3);
+    own.drain().wait();
+    EXPECT_EQ(open.use_count(), 1);
   }
   EXPECT_EQ(made, 1 + 3);
-  EXPECT_EQ(open.use_count(), 1);
 }
 
 struct Desk {

@@ -153,9 +153,12 @@ auto App::consume(const Handlers&... handlers) {
 template <class Function, class Mapper>
 auto App::offer(std::string name, Function function, Mapper mapper) {
   ConsumerDefinition definition{.options = {.name = std::move(name)}};
-  detail::define<Contract<"offer">>(definition,
-                                    ferry::on(detail::mapped(std::move(function), std::move(mapper),
-                                                             detail::SignatureOf<Mapper>{})));
+  auto handler =
+      detail::mapped(std::move(function), std::move(mapper), detail::SignatureOf<Mapper>{});
+  if constexpr (detail::Runner<typename detail::SignatureOf<decltype(handler)>::Result>::suspends) {
+    detail::report<detail::Mistake::offered_coroutine, "offer">();
+  }
+  detail::define<Contract<"offer">>(definition, ferry::on(std::move(handler)));
   return consume(std::move(definition));
 }
 

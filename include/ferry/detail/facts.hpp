@@ -46,6 +46,11 @@ struct Inspector<Contract<Queue, Events...>, std::tuple<Factories...>> {
   template <class Plain>
   static constexpr bool is_payload = From::template source_of<Plain> >= Source::batch;
 
+  /// The handler would fill a copy, and the original would commit nothing.
+  template <class Parameter>
+  static constexpr bool copies_finisher =
+      OneOf<Parameter, typename Factories::Object...> && Finishes<Parameter>;
+
   /// `Above` are the objects whose factories led here.
   template <class... Above, class Result, class... Parameters>
   static constexpr void note_all(Needs& needs, Signature<Result, Parameters...> /*signature*/) {
@@ -53,6 +58,8 @@ struct Inspector<Contract<Queue, Events...>, std::tuple<Factories...>> {
     const bool batch = takes_batch<Signature<Result, Parameters...>>;
     if (!(passable<Parameters> && ...) || payloads > 1 || (batch && sizeof...(Above) > 0)) {
       needs.mistake = Mistake::unsupplied_parameter;
+    } else if ((copies_finisher<Parameters> || ...)) {
+      needs.mistake = Mistake::bad_finish;
     } else if (OneOf<Header<"">, std::remove_cvref_t<Parameters>...>) {
       needs.mistake = Mistake::empty_header;
     } else {
@@ -135,6 +142,7 @@ struct Inspector<Contract<Queue, Events...>, std::tuple<Factories...>> {
     Needs needs;
     note_all<Object>(needs, SignatureOf<Function>{});
     if (!std::is_object_v<Object>) needs.mistake = Mistake::bad_factory;
+    if (Lives == Lifetime::message && FinishesUnheard<Object>) needs.mistake = Mistake::bad_finish;
     if (Lives == Lifetime::worker && needs.of_message) needs.mistake = Mistake::bad_worker_factory;
     if ((0 + ... + int{std::same_as<Object, typename Factories::Object>}) > 1 ||
         From::template in_contract<Object>) {

@@ -31,9 +31,11 @@ enum class Mistake {
   bad_batch,
   not_a_batch,
   shared_by_coroutines,
+  offered_coroutine,
   // Factories.
   bad_factory,
   bad_worker_factory,
+  bad_finish,
   two_factories,
   circular_factories,
   // A consumer's handlers together.
@@ -117,12 +119,18 @@ void report() {
   static_assert(Found != shared_by_coroutines,
                 "ferry: a coroutine does not keep its worker, so it cannot use what "
                 "ferry::per_worker makes; take from a pool in ferry::per_message");
+  static_assert(Found != offered_coroutine,
+                "ferry: offer takes no coroutine, which would outlive its mapped arguments; call "
+                "it from a handler of your own");
   static_assert(Found != bad_factory,
                 "ferry: a factory needs one signature, with no auto parameter, and returns the "
                 "object that it makes, by value or in a smart pointer");
   static_assert(Found != bad_worker_factory,
                 "ferry: a per_worker factory outlives the message, so it may take only what "
                 "other per_worker factories make");
+  static_assert(Found != bad_finish,
+                "ferry: an object that has finish(const ferry::DeliveryResult&) must be taken by "
+                "reference, and that function must return void, and throw if it fails");
   static_assert(Found != two_factories,
                 "ferry: two factories, or a factory and the contract, supply the same type");
   static_assert(Found != circular_factories, "ferry: factories need each other in a circle");

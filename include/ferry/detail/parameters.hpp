@@ -35,6 +35,15 @@ concept FromMessage = requires(const Message& message) {
 };
 
 template <class T>
+concept Finishes = requires(T& object, const DeliveryResult& result) { object.finish(result); };
+
+/// A result, such as a `bool` or a coroutine, would be a commit that nobody looks at.
+template <class T>
+concept FinishesUnheard = Finishes<T> && !requires(T& object, const DeliveryResult& result) {
+  { object.finish(result) } -> std::same_as<void>;
+};
+
+template <class T>
 struct Unwrapped : std::type_identity<T> {};
 template <class T>
 struct Unwrapped<std::optional<T>> : std::type_identity<T> {};
@@ -167,7 +176,7 @@ struct Supplier<std::tuple<Events...>, std::tuple<Factories...>> {
         return pointer;
       }
     }));
-    if constexpr (per_message && requires(DeliveryResult result) { object.finish(result); }) {
+    if constexpr (per_message && Finishes<typename AnyFactory::Object>) {
       Scope::before_settling(message,
                              [&object](const DeliveryResult& result) { object.finish(result); });
     }
@@ -205,7 +214,9 @@ struct Supplier<std::tuple<Events...>, std::tuple<Factories...>> {
   template <class Reply>
   static Outcome outcome_of(const Reply& reply, const Message& message) {
     Envelope (*chosen)(const Reply&, const Limits&) = nullptr;
-    if constexpr (sizeof...(Events) == 0) chosen = &encode_reply<DefaultCodec<Reply>, Reply>;
+    if constexpr (!OneOf<Reply, typename Events::Reply::Payload...>) {
+      chosen = &encode_reply<DefaultCodec<Reply>, Reply>;
+    }
     [[maybe_unused]] const auto consider = [&]<class Event>(Event*) {
       if constexpr (std::same_as<Reply, typename Event::Reply::Payload>) {
         if (chosen == nullptr || message.type() == Event::type.view()) {

@@ -116,6 +116,8 @@ class Loop {
         partition->finish(offset);
         break;
       case Action::release:
+      case Action::mark:
+      case Action::unmark:
       case Action::postpone:
         partition->release(offset);
         break;

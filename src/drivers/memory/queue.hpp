@@ -19,6 +19,7 @@ struct Entry {
   std::shared_ptr<const Envelope> message;
   std::uint64_t place = 0;  ///< A release or a retry keeps it. Zero until it is first due.
   std::uint32_t deliveries = 0;
+  int crash_marks = 0;
   bool blocks_key = false;  ///< It was claimed in key order, and is still held or awaits a retry.
 };
 

@@ -67,7 +67,8 @@ Capabilities Queues::capabilities() const {
                    .blocks_keys = true,
                    .in_process_delay = options_.in_process_delay,
                    .topics = true,
-                   .reply_queues = true};
+                   .reply_queues = true,
+                   .crash_marks = true};
   if (tap_) can.ack_linger = {};  // A test should not have to let time pass to see an ack.
   return can;
 }
@@ -190,6 +191,11 @@ StepResult Queues::apply(Subscriber& subscriber, Step& step) {
   if (!subscriber.holds(step.token)) return {step.ticket, StepStatus::stale};
   Place& place = *subscriber.place;
   const std::size_t slot = step.token.id;
+  if (step.action == Action::mark || step.action == Action::unmark) {
+    int& marks = subscriber.slots[slot].entry.crash_marks;
+    return {.ticket = step.ticket,
+            .marks = std::exchange(marks, step.action == Action::mark ? marks + 1 : 0)};
+  }
   const bool to_dead_letters = step.action == Action::copy_to_dead_letter;
 
   if (to_dead_letters && (subscriber.dead_letters == nullptr ||

@@ -29,6 +29,8 @@ const char* ack_for(Action action) {
     case Action::reject:
       return "+TERM";
     case Action::release:
+    case Action::mark:
+    case Action::unmark:
     case Action::postpone:
       return "-NAK";
     case Action::copy_to_retry:

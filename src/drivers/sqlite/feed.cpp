@@ -123,6 +123,8 @@ bool Feed::apply(const Step& step, Store& store) const {
       return store.remove(step.token);
     case Action::release:
       return store.release(step.token, Duration::zero());
+    case Action::mark:
+    case Action::unmark:
     case Action::postpone:
       return store.release(step.token, step.delay);
     case Action::copy_to_retry:
