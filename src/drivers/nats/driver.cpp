@@ -123,19 +123,8 @@ class NatsDriver final : public net::LoopDriver {
     client_.reset();
   }
 
-  void send(const std::shared_ptr<net::Publication>& publication, Deadline deadline) override {
-    for (std::size_t index = 0; index < publication->messages.size(); ++index) {
-      try {
-        send(publication, index, deadline);
-      } catch (const ConfigError& error) {
-        publication->answer(index, {PublishStatus::refused, error.what()});
-      }
-    }
-    publication->messages.clear();
-  }
-
   void send(const std::shared_ptr<net::Publication>& publication, std::size_t index,
-            Deadline deadline) {
+            Deadline deadline) override {
     auto& outgoing = publication->messages[index];
     if (outgoing.broker.has_value()) throw ConfigError("NATS takes no broker options");
     if (net::is_reply(outgoing)) return send_reply(publication, index);

@@ -64,7 +64,8 @@ class Join {
       : state_(std::make_shared<State>(State{requests, std::move(then), std::move(fail)})) {}
 
   void one_done() const {
-    if (state_->left > 0 && --state_->left == 0) state_->then();
+    if (state_->left == 0) return;
+    if (--state_->left == 0) state_->then();
   }
   void operator()(const net::Fault& cause) const {
     if (std::exchange(state_->left, 0) > 0) state_->fail(cause);

@@ -139,18 +139,8 @@ class RedisDriver final : public net::LoopDriver {
 
   void disconnect() override { client_.reset(); }
 
-  void send(const std::shared_ptr<net::Publication>& publication, Deadline /*deadline*/) override {
-    for (std::size_t index = 0; index < publication->messages.size(); ++index) {
-      try {
-        send(publication, index);
-      } catch (const ConfigError& error) {
-        publication->answer(index, {PublishStatus::refused, error.what()});
-      }
-    }
-    publication->messages.clear();
-  }
-
-  void send(const std::shared_ptr<net::Publication>& publication, std::size_t index) {
+  void send(const std::shared_ptr<net::Publication>& publication, std::size_t index,
+            Deadline /*deadline*/) override {
     const auto& outgoing = publication->messages[index];
     auto command = command_for(outgoing);
     if (!publication->sending(index)) return;

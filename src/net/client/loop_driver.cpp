@@ -19,12 +19,23 @@ void LoopDriver::publish(std::vector<Outgoing> messages, Deadline deadline, Publ
     const auto publication = publications_->begin(std::move(batch), deadline, std::move(done));
     if (channel_ == nullptr) return publication->give_up("the driver is not connected");
     channel_->when_up(
-        deadline, [this, publication, deadline] { send(publication, deadline); },
+        deadline, [this, publication, deadline] { send_all(publication, deadline); },
         [publication](const Fault& cause) { publication->give_up(cause.text); });
   });
   if (posted) return;
   done(std::vector(
       count, PublishResult{.status = PublishStatus::refused, .error = "the connection is closed"}));
+}
+
+void LoopDriver::send_all(const std::shared_ptr<Publication>& publication, Deadline deadline) {
+  for (std::size_t index = 0; index < publication->messages.size(); ++index) {
+    try {
+      send(publication, index, deadline);
+    } catch (const ConfigError& error) {
+      publication->answer(index, {PublishStatus::refused, error.what()});
+    }
+  }
+  publication->messages.clear();
 }
 
 void LoopDriver::close(Deadline deadline) {

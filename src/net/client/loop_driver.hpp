@@ -25,8 +25,9 @@ class LoopDriver : public Driver, public std::enable_shared_from_this<LoopDriver
 
   /// Makes the connection that publishes and tools use.
   virtual Channel& open(EventLoop& loop) = 0;
-  /// Called while that connection is up.
-  virtual void send(const std::shared_ptr<Publication>& publication, Deadline deadline) = 0;
+  /// Sends one message, while that connection is up. Throws `ConfigError` to refuse it.
+  virtual void send(const std::shared_ptr<Publication>& publication, std::size_t index,
+                    Deadline deadline) = 0;
   /// Destroys what `open` made.
   virtual void disconnect() = 0;
 
@@ -45,6 +46,8 @@ class LoopDriver : public Driver, public std::enable_shared_from_this<LoopDriver
   [[nodiscard]] const DriverContext& context() const { return context_; }
 
  private:
+  void send_all(const std::shared_ptr<Publication>& publication, Deadline deadline);
+
   std::shared_ptr<Reactor> reactor_ = std::make_shared<Reactor>();
   DriverContext context_;
   Channel* channel_ = nullptr;

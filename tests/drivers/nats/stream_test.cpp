@@ -167,6 +167,21 @@ TEST(NatsTopic, keeps_a_message_until_its_last_group_has_acked) {
   EXPECT_THAT(info(), HasSubstr(R"("messages":0)"));
 }
 
+TEST(NatsTopic, deleting_a_group_frees_only_what_no_other_needs) {
+  const Trial topic{at(server_url())};
+  Trial billing = topic.group("billing");
+  billing.consumer.prefetch = 2;
+  topic.group("retired").connection();
+  billing.publish(messages("m", 6));
+  {
+    Probe probe{billing};
+    ASSERT_EQ(probe.settle(probe.next("m-0"), Action::ack), StepStatus::done);
+    peer({"api", "CONSUMER.DELETE.ferry_t_" + topic.queue + ".retired"});
+    EXPECT_THAT(peer({"api", "STREAM.INFO.ferry_t_" + topic.queue}), HasSubstr(R"("messages":5)"));
+  }
+  EXPECT_EQ(ids_of(Service{billing}.await_runs(5)), (Ids{"m-1", "m-2", "m-3", "m-4", "m-5"}));
+}
+
 TEST(NatsTopic, that_loses_its_last_group_refuses_a_running_publisher) {
   Trial billing = Trial{at(server_url())}.group("billing");
   billing.publish(message("first"));
