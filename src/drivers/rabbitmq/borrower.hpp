@@ -12,14 +12,14 @@
 
 namespace ferry::rabbitmq {
 
-/// Takes a queue's messages for a thread that may block, and holds them on one channel. Its end
+/// Takes a queue's messages for a thread that may block, and holds them. Its end
 /// gives back those that it has not acked. Its members throw `BrokerError`.
 ///
 /// It consumes, since `basic.get` costs a quorum queue a write to disk for each message. A
 /// consumer's prefetch cannot grow, so each request has a consumer of its own.
-class Borrower final : private Channel::Listener {
+class Borrower final {
  public:
-  /// The channel has gone, and all that it held has gone back.
+  /// A channel has gone, and all that was held has gone back.
   struct Lost : BrokerError {
     using BrokerError::BrokerError;
   };
@@ -32,26 +32,43 @@ class Borrower final : private Channel::Listener {
 
   /// Fewer only if the queue has no more.
   std::vector<Content> take(std::uint16_t count);
-  /// Lets no more messages come until the next request. It throws if the channel has gone.
+  /// Lets no more messages come until the next request. It throws if a channel has gone.
   void stop();
   /// Needs a `stop` first. Returns once the queue has the acks.
-  void ack(std::vector<std::uint64_t> tags);
+  void ack(const std::vector<std::uint64_t>& tags);
 
  private:
-  void on_open() override { answer(); }
-  void on_method(const Method& method) override;
-  void on_content(Content& content) override;
-  void on_closed(const Fault& fault) override;
+  /// One channel. Only the last takes messages, and the others hold theirs.
+  struct Shelf final : Channel::Listener {
+    Shelf(Borrower& borrower, std::uint64_t place)
+        : owner(borrower), number(place), channel(borrower.runtime_.consuming, *this) {}
 
+    void on_open() override { owner.answer(); }
+    void on_method(const Method& method) override { owner.on_method(method); }
+    void on_content(Content& content) override { owner.on_content(*this, content); }
+    void on_closed(const Fault& fault) override { owner.lose(fault); }
+
+    Borrower& owner;
+    const std::uint64_t number;
+    Channel channel;
+    Unacked unacked;
+    bool has_acked = false;
+  };
+
+  void on_method(const Method& method);
+  void on_content(Shelf& shelf, Content& content);
+  void lose(const Fault& fault);
+
+  void add_shelf_if_needed();
   void fetch(std::uint16_t count);
   std::size_t count_arrived();
   std::size_t await_arrivals(std::size_t enough);
-  std::uint32_t count_ready();
+  bool is_empty();
 
   void ask(const std::function<void()>& request);
   template <class Fields>
   void ask(amqp_method_number_t id, const Fields& fields) {
-    ask([&] { channel_->send(id, fields); });
+    ask([&] { shelves_.back().channel.send(id, fields); });
   }
   void answer();
   [[nodiscard]] std::string cannot_read(const std::string& cause) const;
@@ -61,22 +78,20 @@ class Borrower final : private Channel::Listener {
   const Duration timeout_;
 
   // The caller's.
-  bool opened_ = false;
   std::uint64_t consumers_started_ = 0;
   std::string consumer_tag_;  ///< Empty while there is no consumer.
 
   // The loop's.
-  std::optional<Channel> channel_;
+  std::deque<Shelf> shelves_;
   std::optional<net::Timer> timer_;
   std::function<void(std::optional<Fault>)> answered_;
   std::optional<Fault> lost_;
-  Unacked unacked_;
   std::deque<Content> arrived_;
   std::optional<std::size_t> awaited_;  ///< The size of `arrived_` that the caller waits for.
 
   // Written only while the caller waits.
   bool timed_out_ = false;
-  std::uint32_t ready_ = 0;
+  bool empty_ = false;
 };
 
 }  // namespace ferry::rabbitmq

@@ -58,13 +58,24 @@ Declarer::Declarer(Connector& connector, Plan plan, Deadline deadline, Done done
 
 void Declarer::open_channel() {
   Channel::Listener& listener = *this;
+  waiting_since_ = Deadline::clock::now();
   channel_.emplace(connector_, listener);
+}
+
+void Declarer::on_open() {
+  findings_.opened_in = waited();
+  ask();
+}
+
+Duration Declarer::waited() const {
+  return std::chrono::ceil<Duration>(Deadline::clock::now() - waiting_since_);
 }
 
 void Declarer::ask() {
   if (next_ == plan_.size()) return finish(std::nullopt);
   const Declaration& it = plan_[next_];
   asked_ = true;
+  waiting_since_ = Deadline::clock::now();
   if (it.need == Need::existing) way_ = Way::verify;
   if (it.kind == Kind::queue) return ask_for_queue(it);
 
@@ -101,6 +112,7 @@ void Declarer::on_method(const Method& method) {
     auto& facts = findings_.queues[plan_[next_].name];
     facts.ready = method.as<amqp_queue_declare_ok_t>().message_count;
     facts.consumers = method.as<amqp_queue_declare_ok_t>().consumer_count;
+    facts.answered_in = waited();
     facts.transient = refusal_ && shows_transient(*refusal_);
     if (way_ == Way::declare) facts.match = Match::as_declared;
     if (way_ == Way::declare_as_classic) facts.match = Match::plain_classic;

@@ -15,10 +15,26 @@ Deadline after(Duration timeout) {
   return Deadline::clock::now() + timeout;
 }
 
+/// A quorum queue that is busy for this long, as when it takes many messages back, is reported to
+/// have no messages and no consumers.
+constexpr Duration brokers_patience = 250ms;
+
+/// Asks again while an empty queue may be a busy one.
 Findings look_for(Runtime& runtime, const std::string& queue, Need need, Deadline deadline) {
   check_name("the queue name", queue);
   const Declaration it{Declaration::Kind::queue, need, queue, plain_queue(QueueType::quorum)};
-  return runtime.carry_out(runtime.consuming, {it}, deadline);
+  Duration round_trip = forever;
+  for (int looks = 1;; ++looks) {
+    Findings findings = runtime.carry_out(runtime.consuming, {it}, deadline);
+    if (findings.fault) return findings;
+    const auto& facts = findings.queues.at(queue);
+    if (facts.ready > 0 || facts.consumers > 0 || facts.answered_in < brokers_patience) {
+      return findings;
+    }
+    // On a slow link no answer is quick.
+    round_trip = std::min(round_trip, findings.opened_in);
+    if (looks >= 3 && facts.answered_in < round_trip + brokers_patience / 4) return findings;
+  }
 }
 
 Findings::QueueFacts look_at(Runtime& runtime, const std::string& queue, Need need,

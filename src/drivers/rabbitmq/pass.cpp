@@ -92,7 +92,7 @@ class Pass final : public Cursor {
     std::vector<std::uint64_t> tags;
     tags.reserve(going.size());
     for (const Held* held : going) tags.push_back(held->tag.value_or(0));
-    borrower_->ack(std::move(tags));
+    borrower_->ack(tags);
     for (Held* held : going) held->removed = true;
   }
 

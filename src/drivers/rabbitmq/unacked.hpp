@@ -20,6 +20,7 @@ class Unacked {
 
   /// Tags come in rising order.
   void add(std::uint64_t tag) { held_.push_back(tag); }
+  [[nodiscard]] std::size_t size() const { return held_.size(); }
   [[nodiscard]] bool holds(std::uint64_t tag) const {
     return std::ranges::binary_search(held_, tag);
   }

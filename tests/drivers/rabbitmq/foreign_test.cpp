@@ -100,18 +100,20 @@ TEST_P(Foreign, BodiesAreDecodedAsTheirPropertiesSayOrDeadLetteredByteForByte) {
   const std::string json = R"({"city":"Zürich"})";
   const std::string gzip = rig::run({"gzip"}, {.input = json}).out;
   const std::string bomb = rig::run({"gzip"}, {.input = std::string(2'000'000, ' ')}).out;
-  const std::vector<Sample> good{{json},
-                                 {"\xEF\xBB\xBF" + json},
-                                 {.body = gzip, .encoding = "gzip"},
-                                 {.body = gzip, .encoding = "gzip:UTF-8"},
-                                 {.body = gzip, .encoding = "gzip, UTF-8"},
-                                 {.body = json, .encoding = "UTF-8"}};
+  const std::vector<Sample> good{
+      {json},
+      {"{\"city\":\"Z\xFCrich\"}", "application/json; charset=ISO-8859-1"},
+      {"\xEF\xBB\xBF" + json},
+      {.body = gzip, .encoding = "gzip"},
+      {.body = gzip, .encoding = "gzip:UTF-8"},
+      {.body = gzip, .encoding = "gzip, UTF-8"},
+      {.body = json, .encoding = "UTF-8"}};
   const std::vector<std::pair<Sample, std::string>> bad{
       {{.body = json, .type = "unheard-of"}, "no-handler"},
       {{json.substr(0, 9)}, "decode"},
       {{"plain text"}, "decode"},
-      {{"{\"city\":\"Z\xFCrich\"}", "application/json; charset=ISO-8859-1"}, "decode"},
-      {{"{\0}\0"s, "application/json; charset=UTF-16LE"}, "decode"},
+      {{json, "application/json; charset=unheard-of"}, "decode"},
+      {{"{\0}"s, "application/json; charset=UTF-16LE"}, "decode"},
       {{.body = gzip.substr(0, 20), .encoding = "gzip"}, "decode"},
       {{.body = bomb, .encoding = "gzip"}, "decode"}};
 
@@ -155,7 +157,7 @@ TEST_P(Foreign, BodiesAreDecodedAsTheirPropertiesSayOrDeadLetteredByteForByte) {
     EXPECT_EQ(letters.at(n).reason, bad[n].second);
     EXPECT_EQ(letters.at(n).attempts, 1);
   }
-  EXPECT_THAT(letters.at(3).error, HasSubstr("ISO-8859-1"));
+  EXPECT_THAT(letters.at(3).error, HasSubstr("unheard-of"));
   EXPECT_THAT(letters.at(4).error, HasSubstr("UTF-16LE"));
   EXPECT_EQ(errors, bad.size());
 }

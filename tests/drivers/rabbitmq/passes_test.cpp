@@ -77,21 +77,31 @@ class Passes : public RabbitTest {
 };
 INSTANTIATE_TEST_SUITE_P(On, Passes, both_versions(), broker_name);
 
+/// These need rabbitmqctl, which is slow to start.
+class TamperedPasses : public Passes {};
+INSTANTIATE_TEST_SUITE_P(On, TamperedPasses, testing::Values("rabbitmq"), broker_name);
+
 TEST_P(Passes, ScatteredRemovalsAllLastAndTheNextPassSeesTheRestAtOnce) {
-  constexpr int count = 3000;
+  constexpr int count = 5000;  // What is kept takes two channels.
   publish_numbers(count);
   const auto pass = scan();
   for (Ids ids; !(ids = ids_of(pass->next(250))).empty();) remove_even(*pass, ids);
   EXPECT_TRUE(pass->close());
   for (int look = 0; look < 3; ++look) {
     Ids ids = waiting();
-    // RabbitMQ 3 gives a quorum queue's messages back in any order.
-    if (GetParam() == "rabbitmq") std::ranges::sort(ids);
+    std::ranges::sort(ids);
     EXPECT_EQ(ids, odd_below(count));
   }
 }
 
-TEST_P(Passes, OneThatOutlastsTheConsumerTimeoutGoesOnWhereItWas) {
+TEST_P(Passes, OneThatOnlyLooksKeepsTheOrder) {
+  // RabbitMQ 3 gives a quorum queue's messages back in any order.
+  if (GetParam() == "rabbitmq") options.queue_type = QueueType::classic;
+  publish_numbers(3500);
+  for (int look = 0; look < 2; ++look) EXPECT_EQ(waiting(), range(0, 3500));
+}
+
+TEST_P(TamperedPasses, OneThatOutlastsTheConsumerTimeoutGoesOnWhereItWas) {
   const auto undo = time_out_consumers(1s);
   expect_pass_survives([&] { await_given_back(); });
 }
@@ -129,6 +139,23 @@ TEST_P(Passes, TwoAtOnceEachSayThatTheySawOnlyAPart) {
   EXPECT_THAT(first->next(4), testing::IsEmpty());
   EXPECT_FALSE(first->close());
   EXPECT_FALSE(second->close());
+}
+
+TEST_P(TamperedPasses, AQueueThatIsTooBusyToBeCountedIsNotTakenForEmpty) {
+  publish_numbers(3);
+  const auto tool = bare_driver();
+  // It stays suspended for a second after it is first asked something.
+  box.broker.ctl({"eval", "{ok, Q} = rabbit_amqqueue:lookup(rabbit_misc:r(<<\"/\">>, queue, <<\"" +
+                              queue + R"(">>)),
+      {Name, _} = amqqueue:get_pid(Q), Pid = whereis(Name),
+      Asked = fun() -> {_, Mail} = process_info(Pid, messages),
+                       lists:keymember('$gen_call', 1, Mail) end,
+      spawn(fun() ->
+        erlang:suspend_process(Pid),
+        lists:any(fun(_) -> timer:sleep(10), Asked() end, lists:seq(1, 6000)),
+        timer:sleep(1000)
+      end).)"});
+  EXPECT_EQ(tool->count({.queue = queue}, patiently()).ready, 3U);
 }
 
 TEST_P(Passes, AQueueThatWouldGoWithItsConsumerIsRefused) {

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include <ferry/caller.hpp>
+
 #include "drivers/rabbitmq/fixture.hpp"
 
 namespace ferry::rabbitmq {
@@ -102,6 +104,10 @@ TEST_P(Topics, AGroupsCountHasItsQueueAndItsDelayQueues) {
   EXPECT_EQ(counts.in_flight, std::nullopt);
 }
 
+Outcome pong(const Message& /*request*/) {
+  return Outcome::reply({.body = "pong"});
+}
+
 class Replies : public RabbitTest {
  protected:
   [[nodiscard]] bool exists(const std::string& name) const {
@@ -146,18 +152,44 @@ TEST_P(Replies, TheirQueueLastsAsLongAsItsConsumerThroughPausesAndCuts) {
   EXPECT_FALSE(exists(name));
 }
 
-TEST_P(Replies, ADirectReplyIsConfirmedAndAnAddressThatIsNoneHarmsNothing) {
-  const Connection& link = connection();
-  const Worker worker{
-      *this, [&](const Message& message) {
-        const Envelope& request = message.envelope();
-        EXPECT_NO_THROW(
-            link.publish({.queue = request.reply_to,
-                          .message = {.body = "pong", .correlation_id = request.correlation_id}}));
-        return Outcome::ack();
-      }};
+TEST_P(Replies, APlainClientIsAnsweredAfterARetryOnItsOwnQueueOrDirectly) {
+  options.in_process_delay = 0ms;
+  const Worker worker{*this, [](const Message& request) {
+                        return request.attempt() == 1 ? Outcome::retry() : pong(request);
+                      }};
+  EXPECT_EQ(pika("call-with-own-queue", queue), "call-1 pong\n");
   EXPECT_EQ(pika("call-with-direct-reply", queue), "call-1 pong\n");
+  ASSERT_TRUE(eventually([&] { return worker.status().acked == 2; }));
+  EXPECT_THAT(log(), Not(HasSubstr("may not have reached")));
+}
+
+TEST_P(Replies, CallsThatACutCatchesEndByTheirDeadlineAndNewOnesWork) {
+  const Caller caller{connection()};
+  options = parse_url(box.broker.url());
+  std::atomic<bool> cut = false;
+  const Worker worker{*this, [&](const Message& request) {
+                        hold(request, [&] { return cut.load(); });
+                        return pong(request);
+                      }};
+  const auto pending = caller.request_async(outgoing("caught"), 3s);
+  const std::string reply_queue = worker.await_seen(1).front().reply_to;
+  box.proxy.refuse();
+  box.proxy.cut();
+  ASSERT_TRUE(eventually([&] { return !exists(reply_queue); }));
+  cut = true;
+  EXPECT_THROW(pending.get(), NoReply);
   ASSERT_TRUE(eventually([&] { return worker.status().acked == 1; }));
+
+  box.proxy.heal();
+  ASSERT_TRUE(eventually([&] { return exists(reply_queue); }));
+  EXPECT_EQ(caller.request(outgoing("new")).body, "pong");
+  EXPECT_THAT(worker.ids(), ElementsAre("caught", "new"));
+}
+
+TEST_P(Replies, ADirectAddressThatIsNoneHarmsNoOtherPublish) {
+  const Connection& link = connection();
+  const Worker worker{*this, pong};
+  EXPECT_EQ(pika("call-with-direct-reply", queue), "call-1 pong\n");
 
   const std::string given = worker.seen().front().reply_to;
   std::vector<std::string> addresses{std::string(given).erase(given.rfind('.') - 8, 4)};
