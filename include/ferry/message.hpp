@@ -58,6 +58,8 @@ class Message {
   [[nodiscard]] std::string trace_id() const;
 
   [[nodiscard]] const std::string& queue() const noexcept;
+  /// The consumer's group, even if its driver chose the name. Empty if there is none.
+  [[nodiscard]] const std::string& group() const noexcept;
   /// The consumer's, after its binding, with `name` filled in.
   [[nodiscard]] const ConsumerOptions& options() const noexcept;
   /// The handler's first type or pattern, or "(default)". Empty if no handler takes the message.

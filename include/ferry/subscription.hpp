@@ -140,6 +140,8 @@ struct SubscriptionInfo {
   /// A plain release counts towards a limit at which the broker drops the message, so the engine
   /// releases by copy and ack.
   bool release_by_copy = false;
+  /// The broker's name for the group, if that may differ between two specs with the same `group`.
+  std::string group{};
 };
 
 /// One consumer's attachment to a queue. It recovers from lost connections by itself.

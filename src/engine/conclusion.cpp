@@ -55,7 +55,7 @@ bool error_handler_acks(Job& job, const DeliveryResult& result) {
   }
 }
 
-DeliveryResult decide(Job& job, const policy::Ending& ending) {
+DeliveryResult judge(Job& job, const policy::Ending& ending) {
   const policy::Plan& plan = job.station.plan;
   const Retry& retry = job.handler != nullptr ? job.handler->retry : plan.retry;
   const bool refused = job.refusal.has_value() || job.for_another;
@@ -71,16 +71,34 @@ DeliveryResult decide(Job& job, const policy::Ending& ending) {
     result.reason.reset();
   }
   if (!result.error.empty()) result.error = redacted(job, std::move(result.error));
+  if (job.station.is_watched()) result.elapsed = std::chrono::steady_clock::now() - job.began;
+  return result;
+}
+
+/// This comes before the error handler, whose own work must not be rolled back with the attempt's.
+void finish_objects(Job& job, DeliveryResult& result) {
+  for (; !job.finishers.empty(); job.finishers.pop_back()) {
+    try {
+      run_to_the_end(job, [&] { job.finishers.back()(result); });
+    } catch (...) {
+      if (result.succeeded()) {
+        result = judge(job, {.exception = std::current_exception()});
+      } else {
+        log_thrown(job, "an object of the delivery failed to finish");
+      }
+    }
+  }
+}
+
+void dispose(Job& job, DeliveryResult& result) {
   if (result.verdict == Verdict::dead_letter && error_handler_acks(job, result)) {
     result.verdict = Verdict::ack;
   }
-  if (plan.options.at_most_once) {
+  if (job.station.plan.options.at_most_once) {
     // There is nothing to give back, but the work must not pass for done.
     if (result.verdict == Verdict::release) result.reason = Reason::non_retryable;
     result.verdict = Verdict::ack;
   }
-  if (job.station.is_watched()) result.elapsed = std::chrono::steady_clock::now() - job.began;
-  return result;
 }
 
 void unwind_hooks(Job& job, DeliveryResult& result) {
@@ -89,7 +107,8 @@ void unwind_hooks(Job& job, DeliveryResult& result) {
       run_to_the_end(job, [&] { job.after.back()(result); });
     } catch (...) {
       if (result.succeeded()) {
-        result = decide(job, {.exception = std::current_exception()});
+        result = judge(job, {.exception = std::current_exception()});
+        dispose(job, result);
         continue;
       }
       log_thrown(job, "a delivery hook failed");
@@ -142,7 +161,9 @@ DeliveryResult conclude_attempt(Job& job) {
   policy::Ending& ending = job.ending;
   const std::exception_ptr unseen = await_publishes(job);
   if (unseen && policy::is_success(ending)) ending.exception = unseen;
-  DeliveryResult result = decide(job, ending);
+  DeliveryResult result = judge(job, ending);
+  finish_objects(job, result);
+  dispose(job, result);
   unwind_hooks(job, result);
   tell_listeners(job, result);
   if (!job.objects.empty()) destroy_objects(job);

@@ -53,6 +53,7 @@ void Consumer::subscribe() {
   if (failure) std::rethrow_exception(failure);
   subscription_ = std::move(subscription);
   info_ = std::move(info);
+  station_->group = info_.group.empty() ? definition_.options.group : info_.group;
   if (info_.release_by_copy) flow_->release_by_copy();
   // A drain ran out of time meanwhile, and has left this to close.
   if (detached_) close_subscription(lock, std::chrono::steady_clock::now());

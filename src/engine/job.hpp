@@ -31,6 +31,7 @@ struct Station {
   Logger logger;
   std::string_view driver;
   Session* session = nullptr;  ///< For replies.
+  std::string group{};         ///< Set before any worker starts.
   std::atomic<policy::Phase> phase = policy::Phase::serving;
 
   [[nodiscard]] bool is_watched() const {
@@ -133,6 +134,7 @@ struct Job {
   std::shared_ptr<PublishBatch> reply;  ///< Sent, and to be awaited before the settlement.
   std::chrono::steady_clock::time_point began;
   std::vector<Hooks::AfterDelivery> after;
+  std::vector<Hooks::AfterDelivery> finishers;  ///< Of `objects`.
   policy::Ending ending;
   std::optional<DeliveryResult> refusal;  ///< Set if the handler was not to be run.
 };

@@ -63,6 +63,10 @@ std::string Message::trace_id() const {
   return is_blank(correlation_id()) ? delivery_id() : correlation_id();
 }
 
+const std::string& Message::group() const noexcept {
+  return job_.station.group;
+}
+
 const ConsumerOptions& Message::options() const noexcept {
   return job_.station.plan.options;
 }

@@ -15,7 +15,7 @@ Scope& Scope::of_this_worker() {
 }
 
 void Scope::before_settling(const Message& message, Hooks::AfterDelivery finish) {
-  message.job_.after.push_back(std::move(finish));
+  message.job_.finishers.push_back(std::move(finish));
 }
 
 void* Scope::find(const void* key) const {

@@ -25,7 +25,7 @@ void check_id(const Message& message) {
         "the inbox cannot tell a repeat of a message that came with no id: publish it with one, or "
         "give the consumer an id_from");
   }
-  const auto size = message.queue().size() + message.options().group.size() + message.id().size();
+  const auto size = message.queue().size() + message.group().size() + message.id().size();
   if (size > sql::max_indexed_bytes) {
     throw NonRetryable("the message's id, queue and group have " + std::to_string(size) +
                        " bytes, and the inbox holds " + std::to_string(sql::max_indexed_bytes));

@@ -81,14 +81,17 @@ TEST_F(Scopes, AFailedCommitStopsTheAckAndRollsBackTheRest) {
   EXPECT_EQ(app.status().at(0).acked, 1U);
 }
 
-TEST_F(Scopes, WhatTheErrorHandlerAcksIsStillRolledBack) {
+TEST_F(Scopes, AreRolledBackBeforeTheErrorHandlerRuns) {
   app.consume<"orders">(transactions<1>(),
                         on([](Transaction<1>&) { return ferry::Outcome::reject(); }),
-                        ferry::on_error([] { return ferry::Disposal::ack; }));
+                        ferry::on_error([this] {
+                          note("on_error");
+                          return ferry::Disposal::ack;
+                        }));
   send("", "");
   run_until_idle();
 
-  EXPECT_EQ(notes(), (Lines{"begin1", "rollback1", "end1"}));
+  EXPECT_EQ(notes(), (Lines{"begin1", "rollback1", "on_error", "end1"}));
   EXPECT_EQ(app.status().at(0).acked, 1U);
 }
 

@@ -14,7 +14,7 @@ class Scope {
  public:
   static Scope& of(const Message& message);
   static Scope& of_this_worker();
-  /// Has `finish` called as the second half of a hook would be.
+  /// Has `finish` called after the handler, and before the error handler and the hooks.
   static void before_settling(const Message& message, Hooks::AfterDelivery finish);
 
   Scope() = default;

@@ -221,7 +221,7 @@ class Loop {
 class GroupSubscription final : public Subscription {
  public:
   GroupSubscription(SubscriptionParts parts, Receiver& receiver)
-      : info_{.dead_letter_queue = parts.route.dead_letter_topic},
+      : info_{.dead_letter_queue = parts.route.dead_letter_topic, .group = parts.route.main.group},
         outlet_(std::make_shared<Outlet>(receiver)),
         thread_([loop = std::make_unique<Loop>(std::move(parts), mailbox_, outlet_)] {
           loop->run();
