@@ -84,7 +84,7 @@ Context parent_of(const Outgoing& outgoing) {
   const Message* delivery = Message::current();
   const bool copied =
       delivery != nullptr && headers.get("traceparent") == delivery->headers().get("traceparent");
-  const Context active = RuntimeContext::GetCurrent();
+  Context active = RuntimeContext::GetCurrent();
   if (copied && has_span(active)) return active;
   const Context given = Carrier::extract(headers);
   return has_span(given) ? given : active;
