@@ -7,6 +7,6 @@ find_package(GTest REQUIRED)
 
 ferry_add_library(conformance
   probe.cpp service.cpp suite.cpp trial.cpp
-  consumer_cases.cpp dead_letter_cases.cpp handler_cases.cpp message_cases.cpp retry_cases.cpp
-  scan_cases.cpp subscription_cases.cpp topic_cases.cpp)
+  consumer_cases.cpp dead_letter_cases.cpp handler_cases.cpp mark_cases.cpp message_cases.cpp
+  retry_cases.cpp scan_cases.cpp subscription_cases.cpp topic_cases.cpp)
 target_link_libraries(ferry_conformance PUBLIC ferry::core GTest::gtest)

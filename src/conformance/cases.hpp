@@ -25,5 +25,6 @@ std::vector<Case> subscription_cases();
 std::vector<Case> topic_cases();
 std::vector<Case> scan_cases();
 std::vector<Case> handler_cases();
+std::vector<Case> mark_cases();
 
 }  // namespace ferry::conformance

@@ -3,6 +3,17 @@
 #include <gtest/gtest.h>
 
 namespace ferry::conformance {
+namespace {
+
+bool is_copy(Action action) {
+  return action == Action::copy_to_retry || action == Action::copy_to_dead_letter;
+}
+
+bool is_mark(Action action) {
+  return action == Action::mark || action == Action::unmark;
+}
+
+}  // namespace
 
 /// Spans one call from the driver.
 class Probe::Call {
@@ -62,9 +73,7 @@ Delivery Probe::next(const std::string& id) {
 
 std::uint64_t Probe::begin(const Delivery& delivery, Action action, Duration delay) {
   Step step{.token = delivery.token, .action = action, .delay = delay};
-  if (action == Action::copy_to_retry || action == Action::copy_to_dead_letter) {
-    step.copy = delivery.message;
-  }
+  if (is_copy(action) || is_mark(action)) step.copy = delivery.message;
   std::unique_lock lock{mutex_};
   const std::uint64_t ticket = step.ticket = ++last_ticket_;
   under_way_[ticket] = step;
@@ -74,7 +83,10 @@ std::uint64_t Probe::begin(const Delivery& delivery, Action action, Duration del
 }
 
 StepStatus Probe::settle(const Delivery& delivery, Action action, Duration delay) {
-  const std::uint64_t ticket = begin(delivery, action, delay);
+  return result_of(begin(delivery, action, delay)).status;
+}
+
+StepResult Probe::result_of(std::uint64_t ticket) {
   await("the result of a step", [&] {
     const std::lock_guard lock{mutex_};
     return results_.contains(ticket);
@@ -112,7 +124,7 @@ void Probe::settled(std::span<const StepResult> results) {
     const auto step = under_way_.extract(result.ticket);
     ASSERT_FALSE(step.empty()) << "a step was reported twice, or was never sent";
     if (finishes(step.mapped().action, result.status)) std::erase(held_, step.mapped().token);
-    results_[result.ticket] = result.status;
+    results_[result.ticket] = result;
   }
 }
 
@@ -129,8 +141,9 @@ void Probe::link_changed(Link link, std::string_view cause) {
 }
 
 bool Probe::finishes(Action action, StepStatus status) const {
-  if (action != Action::copy_to_retry && action != Action::copy_to_dead_letter) return true;
-  return status == StepStatus::stale || (status == StepStatus::done && trial_.can.atomic_copies);
+  if (status == StepStatus::stale) return true;
+  if (is_copy(action)) return status == StepStatus::done && trial_.can.atomic_copies;
+  return !is_mark(action);
 }
 
 }  // namespace ferry::conformance

@@ -29,6 +29,8 @@ class Probe final : private Receiver {
 
   /// Sends a step without waiting, and returns its ticket. A copy is of the unchanged message.
   std::uint64_t begin(const Delivery& delivery, Action action, Duration delay = {});
+  /// Waits for the result of a step that has begun.
+  StepResult result_of(std::uint64_t ticket);
   /// Sends a step and waits for its result.
   StepStatus settle(const Delivery& delivery, Action action, Duration delay = {});
 
@@ -59,7 +61,7 @@ class Probe final : private Receiver {
   std::vector<Token> held_;
   std::uint64_t last_ticket_ = 0;
   std::map<std::uint64_t, Step> under_way_;
-  std::map<std::uint64_t, StepStatus> results_;
+  std::map<std::uint64_t, StepResult> results_;
 
   std::shared_ptr<Driver> driver_;
   std::unique_ptr<Subscription> subscription_;

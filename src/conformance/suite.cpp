@@ -11,7 +11,7 @@ namespace {
 std::vector<Case> all_cases() {
   std::vector<Case> all;
   for (const auto group : {subscription_cases, message_cases, retry_cases, dead_letter_cases,
-                           consumer_cases, topic_cases, scan_cases, handler_cases}) {
+                           consumer_cases, topic_cases, scan_cases, handler_cases, mark_cases}) {
     std::ranges::copy(group(), std::back_inserter(all));
   }
   return all;
