@@ -41,14 +41,20 @@ void warn_of_loss(const Logger& logger, std::string_view info) {
   }
 }
 
-/// `reply_queue` is empty unless the message was for one.
-PublishResult result_of(const Answer& answer, const std::string& reply_queue) {
+/// What to say if the group or reply queue that `outgoing` needs is missing. Empty if it needs
+/// none.
+std::string refusal_for(const Outgoing& outgoing) {
+  if (core::is_reply_queue(outgoing.queue)) return core::nowhere_to_go({.queue = outgoing.queue});
+  if (!outgoing.group) return {};
+  return core::nowhere_to_go(
+      {.queue = outgoing.queue, .group = Keys(outgoing.queue, *outgoing.group).group});
+}
+
+PublishResult result_of(const Answer& answer, const std::string& refusal) {
   if (answer.fault) {
     return {answer.lost ? PublishStatus::unknown : PublishStatus::refused, answer.fault->text};
   }
-  if (!reply_queue.empty() && answer.reply.text().empty()) {
-    return {PublishStatus::refused, core::nowhere_to_go({.queue = reply_queue})};
-  }
+  if (!refusal.empty() && answer.reply.text().empty()) return {PublishStatus::refused, refusal};
   return {PublishStatus::confirmed};
 }
 
@@ -72,11 +78,12 @@ class RedisDriver final : public net::LoopDriver {
 
   [[nodiscard]] std::string_view name() const override { return "redis"; }
 
-  [[nodiscard]] Capabilities capabilities(std::string_view /*queue*/) const override {
+  [[nodiscard]] Capabilities capabilities(std::string_view queue) const override {
     return {.atomic_copies = true,
             .in_process_delay = std::chrono::seconds(1),
             .topics = true,
-            .reply_queues = true};
+            .reply_queues = true,
+            .crash_marks = !core::is_reply_queue(queue)};
   }
 
   void connect(const DriverContext& context, Deadline deadline) override {
@@ -145,10 +152,10 @@ class RedisDriver final : public net::LoopDriver {
     auto command = command_for(outgoing);
     if (!publication->sending(index)) return;
     format_->write(outgoing.message, command);
-    const auto reply_queue = core::is_reply_queue(outgoing.queue) ? outgoing.queue : "";
-    client_->send(command, [publication, index, reply_queue](const Answer& answer) {
-      publication->answer(index, result_of(answer, reply_queue));
-    });
+    client_->send(command,
+                  [publication, index, refusal = refusal_for(outgoing)](const Answer& answer) {
+                    publication->answer(index, result_of(answer, refusal));
+                  });
   }
 
   /// Sends a command, and returns what `convert` makes of the reply on the loop.

@@ -38,7 +38,8 @@ Keys::Keys(std::string_view queue, std::string_view group_name)
       delayed(companion("delayed", stream)),
       delayed_due(companion("delayed-due", stream)),
       retry(companion("retry", stream) + ':' + group),
-      retry_due(companion("retry-due", stream) + ':' + group) {}
+      retry_due(companion("retry-due", stream) + ':' + group),
+      marks(companion("marks", stream) + ':' + group) {}
 
 std::string dead_letter_queue(const QueueSpec& spec) {
   if (!spec.dead_letters.enabled) return {};

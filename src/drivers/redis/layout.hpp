@@ -28,6 +28,7 @@ struct Keys {
   std::string delayed_due;  ///< A sorted set of their ids, scored by when they are due.
   std::string retry;        ///< The same pair for this group's retries.
   std::string retry_due;
+  std::string marks;  ///< A sorted set of "source id", scored by the entry's crash marks.
 };
 
 /// Empty if dead letters are off.

@@ -119,9 +119,7 @@ void Reader::disown() {
   if (leaving) held_.clear();
   // Entries with a final step under way are not listed, but the server takes that step first.
   auto command = leaving && takes_replies_ ? call(Script::expire).add("0") : call(Script::disown);
-  for (const auto& [token, held] : held_) {
-    command.add(std::to_string(static_cast<int>(held.source)) + ' ' + held.id);
-  }
+  for (const auto& [token, held] : held_) command.add(held.name());
   uncertain_ = false;
   fetch(commands_, command, [this, leaving](Reply reply, Deadline) {
     count_deleted(reply.number());

@@ -30,6 +30,11 @@ class Reader final : public net::Attachment {
     Source source = Source::stream;
     Deadline leased_until{};  ///< Never later than the server's lease ends.
     bool deleted = false;     ///< By another client, so ours is the only copy.
+
+    /// As scripts and crash marks know it.
+    [[nodiscard]] std::string name() const {
+      return std::to_string(static_cast<int>(source)) + ' ' + id;
+    }
   };
 
   /// Steps that one script can carry out.
@@ -59,6 +64,8 @@ class Reader final : public net::Attachment {
   void finish(Run run);
   void move(const Step& step, const Held& held);
   void send_move(const Step& step, const Command& command);
+  void mark(const Step& step, const Held& held);
+  void unmark(const Step& step);
 
   [[nodiscard]] Command call(Script script) const {
     return redis::call(script, keys_, name_, dead_letter_key_);
@@ -79,6 +86,8 @@ class Reader final : public net::Attachment {
 
   std::unordered_map<std::uint64_t, Held> held_;  ///< By token, until a final step is sent.
   std::uint64_t last_token_ = 0;
+  /// The names of entries on trial, by token. Their marks must go even if their leases have.
+  std::unordered_map<std::uint64_t, std::string> marked_;
 
   bool fetch_under_way_ = false;
   bool backlog_ = true;

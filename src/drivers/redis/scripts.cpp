@@ -8,7 +8,7 @@ namespace {
 // Redis does not undo a script that fails halfway, so each one adds before it removes.
 
 constexpr std::string_view names = R"lua(
-local stream, retry, retry_due, delayed, delayed_due, dead = unpack(KEYS)
+local stream, retry, retry_due, delayed, delayed_due, marks, dead = unpack(KEYS)
 local group, me, released, call = ARGV[1], ARGV[2], 'ferry-released', redis.call
 )lua";
 
@@ -35,6 +35,11 @@ local function list(...)
   local rows = call('XINFO', ...)
   for _, row in ipairs(rows) do named(row) end
   return rows
+end
+local function group_on(key)
+  for _, row in ipairs(call('EXISTS', key) == 1 and list('GROUPS', key) or {}) do
+    if row.name == group then return row end
+  end
 end
 )lua";
 
@@ -68,10 +73,12 @@ end
 )lua";
 
 // A released entry stays pending, as idle as can be, so that the next sweep takes it in order.
+// A release is no sign of a crash, so its delivery is not counted, unless it was the only one.
 constexpr std::string_view owning = R"lua(
-local function owned(key, id) return #call('XPENDING', key, group, id, id, 1, me) == 1 end
-local function release(key, id)
-  return call('XCLAIM', key, group, released, 0, id, 'TIME', 1, 'JUSTID')
+local function owned(key, id) return call('XPENDING', key, group, id, id, 1, me)[1] end
+local function release(key, row)
+  return call('XCLAIM', key, group, released, 0, row[1], 'TIME', 1,
+    'RETRYCOUNT', math.max(row[4] - 1, 1), 'JUSTID')
 end
 )lua";
 
@@ -80,7 +87,8 @@ if not redis.REDIS_VERSION_NUM then return redis.error_reply('TOOOLD 7.0 or late
 for _, use in ipairs{{'XREADGROUP', 'GROUP', group, me, 'STREAMS', stream, '>'},
     {'XACK', stream, group, 0}, {'XDEL', stream, 0}, {'XPENDING', stream, group},
     {'XCLAIM', stream, group, me, 0, 0}, {'XADD', retry, '*', 0, 0}, {'ZADD', retry_due, 0, 0},
-    {'XADD', dead or stream, '*', 0, 0}, {'ZREM', delayed_due, 0}, {'TIME'}} do
+    {'XADD', dead or stream, '*', 0, 0}, {'ZREM', delayed_due, 0}, {'ZINCRBY', marks, 0, 0},
+    {'TIME'}} do
   if not redis.acl_check_cmd(unpack(use)) then
     return redis.error_reply('NOPERM the user needs ' .. use[1] .. ' on the keys of the queue')
   end
@@ -92,11 +100,7 @@ for _, key in ipairs{stream, dead} do
   end
 end
 for _, key in ipairs{stream, retry} do
-  local exists = false
-  for _, row in ipairs(call('EXISTS', key) == 1 and list('GROUPS', key) or {}) do
-    exists = exists or row.name == group
-  end
-  if not exists then call('XGROUP', 'CREATE', key, group, 0, 'MKSTREAM') end
+  if not group_on(key) then call('XGROUP', 'CREATE', key, group, 0, 'MKSTREAM') end
 end
 )lua";
 
@@ -156,6 +160,10 @@ for _, key in ipairs{stream, retry} do
     end
   end
 end
+for _, marked in ipairs(call('ZRANGE', marks, 0, -1)) do
+  local key, id = KEYS[tonumber(marked:sub(1, 1))], marked:sub(3)
+  if #call('XPENDING', key, group, id, id, 1) == 0 then call('ZREM', marks, marked) end
+end
 local oldest
 for _, row in ipairs(list('GROUPS', stream)) do
   local unread = call('XRANGE', stream, '(' .. row['last-delivered-id'], '+', 'COUNT', 1)[1]
@@ -173,9 +181,10 @@ constexpr std::string_view if_owned = R"lua(
 local action, key, results, acked = ARGV[3], KEYS[tonumber(ARGV[4])], {}, {}
 for i = 5, #ARGV do
   local id, result = ARGV[i], 1
-  if not owned(key, id) then result = 0
+  local row = owned(key, id)
+  if not row then result = 0
   elseif action == 'ack' then acked[#acked + 1] = id
-  elseif action == 'release' then result = 2 - #release(key, id)
+  elseif action == 'release' then result = 2 - #release(key, row)
   else result = 2 - #call('XCLAIM', key, group, me, 0, id, 'JUSTID') end
   results[#results + 1] = result
 end
@@ -192,6 +201,11 @@ if id ~= '' then ack(key, {id}) end
 return 1
 )lua";
 
+constexpr std::string_view mark = R"lua(
+if not owned(KEYS[tonumber(ARGV[3])], ARGV[4]) then return 0 end
+return tonumber(call('ZINCRBY', marks, 1, ARGV[3] .. ' ' .. ARGV[4]))
+)lua";
+
 constexpr std::string_view disown = R"lua(
 local keep, lost = {}, 0
 for i = 3, #ARGV do keep[ARGV[i]] = true end
@@ -199,7 +213,7 @@ for source = 1, 2 do
   local key, kept = KEYS[source], false
   for _, row in ipairs(call('XPENDING', key, group, '-', '+', 2147483647, me)) do
     if keep[source .. ' ' .. row[1]] then kept = true
-    else lost = lost + 1 - #release(key, row[1]) end
+    else lost = lost + 1 - #release(key, row) end
   end
   if not kept then call('XGROUP', 'DELCONSUMER', key, group, me) end
 end
@@ -211,7 +225,9 @@ store(delayed, delayed_due, ARGV[3], 4)
 )lua";
 
 constexpr std::string_view publish_to_group = R"lua(
+if not group_on(stream) then return false end
 store(retry, retry_due, ARGV[3], 4)
+return 'OK'
 )lua";
 
 // Only reading them all would count the entries that a group has yet to read. Each of these bounds
@@ -224,17 +240,14 @@ for _, key in ipairs{delayed_due, retry_due} do
 end
 local unread = call('XLEN', stream)
 for _, key in ipairs{stream, retry} do
-  for _, row in ipairs(call('EXISTS', key) == 1 and list('GROUPS', key) or {}) do
-    if row.name == group then
-      for _, owner in ipairs(call('XPENDING', key, group)[4] or {}) do
-        if owner[1] == released then ready = ready + owner[2] else held = held + owner[2] end
-      end
-      if key == stream then
-        local info = named(call('XINFO', 'STREAM', stream))
-        unread = math.min(unread - row.pending, info['entries-added'] - (row['entries-read'] or 0))
-        if unread < 0 or row['last-delivered-id'] == info['last-generated-id'] then unread = 0 end
-      end
-    end
+  local row = group_on(key)
+  for _, owner in ipairs(row and call('XPENDING', key, group)[4] or {}) do
+    if owner[1] == released then ready = ready + owner[2] else held = held + owner[2] end
+  end
+  if row and key == stream then
+    local info = named(call('XINFO', 'STREAM', stream))
+    unread = math.min(unread - row.pending, info['entries-added'] - (row['entries-read'] or 0))
+    if unread < 0 or row['last-delivered-id'] == info['last-generated-id'] then unread = 0 end
   end
 end
 return {ready + unread, held, later}
@@ -264,12 +277,14 @@ std::string source_of(Script script) {
       return join({listing, comparing, acking, owning, if_owned});
     case Script::move:
       return join({clock, storing, listing, comparing, acking, owning, move});
+    case Script::mark:
+      return join({owning, mark});
     case Script::disown:
       return join({owning, disown});
     case Script::publish_later:
       return join({clock, storing, publish_later});
     case Script::publish_to_group:
-      return join({clock, storing, publish_to_group});
+      return join({clock, storing, listing, publish_to_group});
     case Script::count:
       return join({clock, listing, count});
   }
@@ -280,9 +295,9 @@ std::string source_of(Script script) {
 
 Command call(Script script, const Keys& keys, std::string_view consumer,
              std::string_view dead_letter_key) {
-  Command command{"EVAL",       source_of(script), dead_letter_key.empty() ? "5" : "6",
+  Command command{"EVAL",       source_of(script), dead_letter_key.empty() ? "6" : "7",
                   keys.stream,  keys.retry,        keys.retry_due,
-                  keys.delayed, keys.delayed_due};
+                  keys.delayed, keys.delayed_due,  keys.marks};
   if (!dead_letter_key.empty()) command.add(dead_letter_key);
   command.add(keys.group).add(consumer);
   return command;

@@ -20,7 +20,8 @@ enum class Script {
   /// entries that were released, abandoned or are due for a retry.
   /// Replies {{{source, earlier deliveries, was the caller's, entry}...}, lost, ms until next due}.
   sweep,
-  /// lease: removes idle consumers that own nothing, and entries that no group needs.
+  /// lease: removes idle consumers that own nothing, entries that no group needs, and the crash
+  /// marks of entries that have gone.
   tidy,
   /// source, id...: acks entries whose leases are known to be good.
   ack,
@@ -30,11 +31,14 @@ enum class Script {
   /// source, id, "retry" or "dead" or "ack", delay, field...: stores a copy and acks the original.
   /// Replies 1, or 0 if the original is no longer the caller's. If it was deleted, the id is empty.
   move,
+  /// source, id: adds a crash mark. Replies how many it has now, or 0 if it is not the caller's.
+  mark,
   /// "source id"...: releases the caller's entries except these, and leaves the group if it can.
   disown,
   /// delay, field...: stores a message for later.
   publish_later,
   /// delay, field...: stores a message among the group's retries, where no other group sees it.
+  /// Replies "OK", or nothing if the group does not exist.
   publish_to_group,
   /// Replies {ready, in flight, delayed} for the group.
   count,

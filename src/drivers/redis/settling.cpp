@@ -5,13 +5,6 @@
 #include "drivers/redis/reader.hpp"
 
 namespace ferry::redis {
-namespace {
-
-bool is_copy(const Step& step) {
-  return step.action == Action::copy_to_retry || step.action == Action::copy_to_dead_letter;
-}
-
-}  // namespace
 
 struct Reader::Run {
   enum class Kind { ack, ack_if_owned, release };
@@ -29,15 +22,19 @@ void Reader::perform(std::vector<Step> steps) {
   const auto now = Deadline::clock::now();
   Run run;
   for (const auto& step : std::exchange(gathered_, {})) {
+    if (step.action == Action::unmark) {
+      unmark(step);
+      continue;
+    }
     const auto found = held_.find(step.token.id);
     if (found == held_.end()) {
       report(step.ticket, StepStatus::stale, "the lease ran out");
       continue;
     }
     auto& held = found->second;
-    if (is_copy(step)) {
+    if (net::is_copy(step) || step.action == Action::mark) {
       finish(std::exchange(run, {}));
-      move(step, held);
+      net::is_copy(step) ? move(step, held) : mark(step, held);
       continue;
     }
 
@@ -150,8 +147,47 @@ void Reader::send_move(const Step& step, const Command& command) {
   });
 }
 
+void Reader::mark(const Step& step, const Held& held) {
+  if (held.deleted) return report_mark(step.ticket, 0);  // No crash can bring it back.
+  marked_[step.token.id] = held.name();
+  auto command = call(Script::mark);
+  command.add(static_cast<int>(held.source)).add(held.id);
+  commands_.send(command, [this, step](const Answer& answer) {
+    if (answer.fault) {
+      abandon(step, answer.fault->text);
+    } else if (answer.reply.number() > 0) {
+      report_mark(step.ticket, static_cast<int>(answer.reply.number() - 1));
+    } else {
+      held_.erase(step.token.id);
+      marked_.erase(step.token.id);
+      report(step.ticket, StepStatus::stale, "the lease ran out");
+    }
+    flush();
+  });
+}
+
+void Reader::unmark(const Step& step) {
+  const auto marked = marked_.extract(step.token.id);
+  const auto held = held_.find(step.token.id);
+  if (!marked && held == held_.end()) {
+    return report(step.ticket, StepStatus::stale, "the lease ran out");
+  }
+  const auto name = marked ? marked.mapped() : held->second.name();
+  commands_.send({"ZREM", keys_.marks, name}, [this, step](const Answer& answer) {
+    if (answer.fault) {
+      abandon(step, answer.fault->text);
+    } else if (held_.contains(step.token.id)) {
+      report(step.ticket, StepStatus::done);
+    } else {
+      report(step.ticket, StepStatus::stale, "the lease ran out");
+    }
+    flush();
+  });
+}
+
 void Reader::abandon(const Step& step, const std::string& cause) {
-  if (!is_copy(step)) {
+  if (step.action == Action::unmark) marked_.erase(step.token.id);
+  if (!net::is_copy(step) && !net::is_mark(step)) {
     held_.erase(step.token.id);
     uncertain_ = true;
   }

@@ -142,6 +142,11 @@ void Attachment::report(std::uint64_t ticket, StepStatus status, std::string err
   results_.push_back({ticket, status, std::move(error)});
 }
 
+void Attachment::report_mark(std::uint64_t ticket, int earlier_marks) {
+  report(ticket, StepStatus::done);
+  results_.back().marks = earlier_marks;
+}
+
 void Attachment::flush() {
   if (!results_.empty()) receiver_.settled(results_);
   results_.clear();

@@ -13,6 +13,14 @@
 
 namespace ferry::net {
 
+inline bool is_copy(const Step& step) {
+  return step.action == Action::copy_to_retry || step.action == Action::copy_to_dead_letter;
+}
+
+inline bool is_mark(const Step& step) {
+  return step.action == Action::mark || step.action == Action::unmark;
+}
+
 /// The loop's side of a `Subscription`. It owns all that can call it, so it may be destroyed at any
 /// moment. This base keeps it attached, and tells the receiver how that goes.
 class Attachment {
@@ -57,6 +65,8 @@ class Attachment {
   void fetch_worked();
   /// Keeps a result for the next `flush`.
   void report(std::uint64_t ticket, StepStatus status, std::string error = {});
+  /// The same, for a mark that is done.
+  void report_mark(std::uint64_t ticket, int earlier_marks);
   /// Hands over the results, and then advances.
   void flush();
   /// Lets `close` return.

@@ -17,6 +17,7 @@ using ::testing::ElementsAre;
 using ::testing::EndsWith;
 using ::testing::HasSubstr;
 using ::testing::Not;
+using ::testing::ThrowsMessage;
 
 Outcome reject(const Message& /*message*/) {
   return Outcome::reject("unwanted");
@@ -107,6 +108,69 @@ TEST(RedisGroups, a_message_for_one_group_of_a_queue_reaches_no_other) {
   EXPECT_THAT(counts_of(audit), ElementsAre(1, 0, 0));
   EXPECT_EQ(Probe{trial}.next().message->id, "default");
   EXPECT_EQ(Probe{audit}.next().message->id, "own");
+}
+
+TEST(RedisGroups, a_message_for_a_group_that_does_not_exist_is_refused) {
+  Trial billing = Trial{at(server_url())}.group("billing");
+  const auto redrive = [&](const std::string& group) {
+    billing.connection().publish({.queue = billing.queue, .message = message("m"), .group = group});
+  };
+  EXPECT_THAT([&] { redrive(""); }, ThrowsMessage<PublishRefused>(HasSubstr("has no group")));
+  redrive("billing");
+
+  cli({"XGROUP", "DESTROY", billing.queue, "billing"});
+  EXPECT_THAT([&] { redrive("billing"); }, ThrowsMessage<PublishRefused>(HasSubstr("billing")));
+  EXPECT_EQ(cli({"XLEN", "ferry:retry:{" + billing.queue + "}:billing"}), "1");
+  EXPECT_EQ(cli({"EXISTS", "ferry:retry:{" + billing.queue + "}:ferry"}), "0");
+}
+
+TEST(RedisCrashes, are_each_counted_and_releases_are_not) {
+  Trial trial{at(server_url())};
+  trial.publish(message("m"));
+  const auto id = take(trial, "ferry", "ferry-dead", 1);
+  for (const std::uint32_t crashes : {1U, 2U, 3U}) {
+    Probe probe{trial, false};
+    cli({"XCLAIM", trial.queue, "ferry", "ferry-dead", "0", id, "TIME", "1", "JUSTID"});
+    probe.subscription().set_fetching(true);
+    const Delivery returned = probe.next();
+    EXPECT_EQ(returned.redeliveries, crashes);
+    EXPECT_EQ(probe.settle(returned, Action::release), StepStatus::done);
+    EXPECT_EQ(probe.next().redeliveries, crashes);
+    // Now it is a dead worker's, so closing does not release it.
+    cli({"XCLAIM", trial.queue, "ferry", "ferry-dead", "0", id, "JUSTID"});
+  }
+}
+
+TEST(RedisCrashes, a_mark_goes_when_another_client_finishes_its_entry) {
+  Trial trial{at(server_url())};
+  trial.publish(messages("m", 2));
+  const auto marked = [&] { return cli({"ZCARD", "ferry:marks:{" + trial.queue + "}:ferry"}); };
+  {
+    Probe probe{trial};
+    probe.settle(probe.next("m-0"), Action::mark);
+    probe.settle(probe.next("m-1"), Action::mark);
+  }
+  ASSERT_EQ(marked(), "2");
+  const auto entries = cli({"XRANGE", trial.queue, "-", "+"});
+  cli({"XACK", trial.queue, "ferry", entries.substr(0, entries.find('\n'))});
+
+  Probe{trial}.next("m-1");
+  EXPECT_EQ(marked(), "1");
+}
+
+TEST(RedisCrashes, a_mark_is_removed_even_after_its_lease_has_passed_on) {
+  Trial trial{at(server_url())};
+  trial.publish(message("m"));
+  Probe probe{trial};
+  const Delivery held = probe.next();
+  ASSERT_EQ(probe.settle(held, Action::mark), StepStatus::done);
+  const auto entries = cli({"XRANGE", trial.queue, "-", "+"});
+  cli({"XCLAIM", trial.queue, "ferry", "rival", "0", entries.substr(0, entries.find('\n'))});
+  probe.subscription().extend({&held.token, 1});
+
+  probe.settle(held, Action::unmark);
+  EXPECT_EQ(cli({"EXISTS", "ferry:marks:{" + trial.queue + "}:ferry"}), "0");
+  EXPECT_EQ(probe.settle(held, Action::mark), StepStatus::stale);
 }
 
 TEST(RedisGroups, entries_stay_until_another_clients_group_has_acked_them_too) {
