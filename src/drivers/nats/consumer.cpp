@@ -5,6 +5,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "drivers/nats/marks.hpp"
+
 namespace ferry::nats {
 namespace {
 
@@ -21,7 +23,7 @@ std::size_t source_of(std::uint64_t id) {
   return id % max_sources;
 }
 
-/// Null for a copy.
+/// Null for a step that is not final.
 const char* ack_for(Action action) {
   switch (action) {
     case Action::ack:
@@ -29,12 +31,12 @@ const char* ack_for(Action action) {
     case Action::reject:
       return "+TERM";
     case Action::release:
-    case Action::mark:
-    case Action::unmark:
     case Action::postpone:
       return "-NAK";
     case Action::copy_to_retry:
     case Action::copy_to_dead_letter:
+    case Action::mark:
+    case Action::unmark:
       break;
   }
   return nullptr;
@@ -196,8 +198,12 @@ void Consumer::perform(std::vector<Step> steps) {
   BySource<Step> finals;
   for (auto& step : steps) {
     auto* held = find(step.token);
-    if (held == nullptr) {
+    if (step.action == Action::unmark) {
+      unmark(step, held);
+    } else if (held == nullptr) {
       report(step.ticket, StepStatus::stale, "the lease ran out");
+    } else if (step.action == Action::mark) {
+      mark(step, *held);
     } else if (const auto* ack = ack_for(step.action)) {
       held->finishing = true;
       ++finishing_;
@@ -246,7 +252,33 @@ void Consumer::copy(const Step& step) {
                    [this, step](const net::Fault& cause) { abandon(step, cause.text); });
 }
 
+// A mark that is stored is reported done even if the lease has gone since, so that it is removed.
+void Consumer::mark(const Step& step, const Held& held) {
+  const auto& subject = marked_[step.token.epoch] = marks_of(step.token, held);
+  add_mark(
+      client_, jetstream_, subject,
+      [this, ticket = step.ticket](int marks) { report_mark(ticket, marks); },
+      [this, step](const net::Fault& cause) { abandon(step, cause.text); });
+}
+
+void Consumer::unmark(const Step& step, const Held* held) {
+  const auto finish = [this, step] {
+    if (find(step.token) != nullptr) return report(step.ticket, StepStatus::done);
+    report(step.ticket, StepStatus::stale, "the lease ran out");
+  };
+  const auto marked = marked_.extract(step.token.epoch);
+  if (!marked && held == nullptr) return finish();
+  remove_marks(client_, held != nullptr ? marks_of(step.token, *held) : marked.mapped(), finish,
+               [this, step](const net::Fault& cause) { abandon(step, cause.text); });
+}
+
+std::string Consumer::marks_of(Token token, const Held& held) const {
+  return marks_subject(options_.prefix, topology_.sources[source_of(token.id)].work,
+                       {.sequence = token.id / max_sources, .stored_at = held.stored_at});
+}
+
 void Consumer::abandon(const Step& step, const std::string& cause) {
+  if (step.action == Action::unmark) marked_.erase(step.token.epoch);
   if (ack_for(step.action) != nullptr && find(step.token) != nullptr) held_.erase(step.token.id);
   report(step.ticket, StepStatus::failed, cause);
 }

@@ -59,6 +59,9 @@ class Consumer final : public net::Attachment, private Client::Inbox {
   void give_back();
   void renewed(const std::vector<Token>& tokens, Deadline leased_until);
   void copy(const Step& step);
+  void mark(const Step& step, const Held& held);
+  void unmark(const Step& step, const Held* held);
+  [[nodiscard]] std::string marks_of(Token token, const Held& held) const;
   /// The server takes a source's acks in order, so the answer to the last one confirms them all.
   void send_acks(std::size_t source, std::vector<Frame> acks, Client::OnAnswer on_answer);
   /// Null if the delivery is no longer ours.
@@ -82,6 +85,8 @@ class Consumer final : public net::Attachment, private Client::Inbox {
   /// Each source is asked for all the room that there is, so up to a window more can wait too.
   std::deque<Arrival> arrivals_;
   std::unordered_map<std::uint64_t, Held> held_;
+  /// Where the marks of messages on trial are, by epoch. They must go even if the leases have.
+  std::unordered_map<std::uint64_t, std::string> marked_;
   std::size_t finishing_ = 0;
   std::uint64_t last_epoch_ = 0;
   std::vector<std::uint64_t> lost_epochs_;

@@ -24,7 +24,9 @@ Source destination_of(const Outgoing& outgoing, std::string_view prefix) {
   if (!core::is_for_groups(outgoing)) return queue_source(prefix, outgoing.queue);
   if (!outgoing.group) return topic_source(prefix, outgoing.queue);
   core::check_names({.queue = outgoing.queue, .group = *outgoing.group, .topic = outgoing.topic});
-  return group_source(prefix, outgoing.queue, *outgoing.group);
+  auto source = group_source(prefix, outgoing.queue, *outgoing.group);
+  source.work.only_for = source.delayed.only_for = Group{outgoing.queue, *outgoing.group};
+  return source;
 }
 
 class NatsDriver final : public net::LoopDriver {
@@ -34,8 +36,11 @@ class NatsDriver final : public net::LoopDriver {
 
   [[nodiscard]] std::string_view name() const override { return "nats"; }
 
-  [[nodiscard]] Capabilities capabilities(std::string_view /*queue*/) const override {
-    return {.in_process_delay = std::chrono::seconds(1), .topics = true, .reply_queues = true};
+  [[nodiscard]] Capabilities capabilities(std::string_view queue) const override {
+    return {.in_process_delay = std::chrono::seconds(1),
+            .topics = true,
+            .reply_queues = true,
+            .crash_marks = !core::is_reply_queue(queue)};
   }
 
   std::unique_ptr<Subscription> subscribe(const QueueSpec& spec, Receiver& receiver,
@@ -67,6 +72,10 @@ class NatsDriver final : public net::LoopDriver {
     await<ConsumerFacts>(deadline, [this, topology = Topology(options_, spec)](const auto& succeed,
                                                                                const auto& fail) {
       jetstream().ensure(topology, succeed, fail);
+    });
+    // Workers make it when they first need it, unless they may create nothing.
+    await<bool>(deadline, [this](const auto& succeed, const auto& fail) {
+      jetstream().ensure_marks([succeed] { succeed(true); }, fail);
     });
   }
 

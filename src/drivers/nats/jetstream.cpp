@@ -18,6 +18,8 @@ using std::chrono::nanoseconds;
 
 /// The scheduler holds a message only for a moment, so a dead one's can come back soon.
 constexpr Duration scheduler_ack_wait = std::chrono::seconds(5);
+/// Clears away the marks of messages that went another way. Each crash starts it anew.
+constexpr nanoseconds mark_lifetime = std::chrono::weeks(1);
 
 std::string describe(const Json& error) {
   return "JetStream says: " + printable(error.value("description", "an error"));
@@ -249,6 +251,27 @@ void JetStream::ensure(const Topology& topology, Then<ConsumerFacts> then,
   ensure(*topology.dead_letters, rest, fail);
 }
 
+void JetStream::ensure_marks(net::Task then, const net::OnFault& fail) const {
+  const auto stream = marks_stream(client_->options().prefix);
+  const Wanted wanted{"the stream " + stream.name,
+                      stream_api("INFO", stream),
+                      stream_api("CREATE", stream),
+                      {{"name", stream.name},
+                       {"subjects", Json::array({stream.subject})},
+                       {"retention", "limits"},
+                       {"storage", "file"},
+                       {"max_msgs_per_subject", 1},
+                       {"max_age", mark_lifetime.count()},
+                       {"num_replicas", client_->options().replicas}}};
+  const auto verify = [name = wanted.name, then = std::move(then)](const Json& info) {
+    if (info.at("config").at("retention") != "limits") {
+      throw ConfigError(name + " must have limits retention");
+    }
+    then();
+  };
+  find_or_create(*client_, may_create_, wanted, verify, fail);
+}
+
 void JetStream::state(const Stream& stream, Then<StreamState> then,
                       const net::OnFault& fail) const {
   const auto read = [then = std::move(then)](const Json& info) {
@@ -261,9 +284,20 @@ void JetStream::progress(const Stream& stream, Then<Progress> then,
                          const net::OnFault& fail) const {
   const auto read = [then = std::move(then)](const Json& info) {
     if (info.is_null()) return then({});
-    then({info.at("num_ack_pending"), info.at("delivered").at("stream_seq")});
+    then({info.at("num_ack_pending"), info.at("delivered").at("stream_seq"), true});
   };
   ask(*client_, consumer_api("INFO", stream), nullptr, read, fail);
+}
+
+void JetStream::latest(const Stream& stream, const std::string& subject, Then<std::string> then,
+                       const net::OnFault& fail) const {
+  const auto read = [then = std::move(then), fail](const Json& reply) {
+    if (reply.is_null()) return then({});
+    const auto body = core::from_base64(reply.at("message").value("data", ""));
+    if (!body) return fail({"JetStream's reply could not be read"});
+    then(*body);
+  };
+  ask(*client_, stream_api("MSG.GET", stream), {{"last_by_subj", subject}}, read, fail);
 }
 
 void JetStream::peek(const Stream& stream, std::uint64_t first, std::size_t count,

@@ -40,6 +40,7 @@ struct StreamState {
 struct Progress {
   std::uint64_t unacked = 0;
   std::uint64_t last_delivered = 0;
+  bool exists = false;
 };
 
 struct Stored {
@@ -60,10 +61,15 @@ class JetStream {
   void ensure(const Stream& stream, Then<StreamState> then, const net::OnFault& fail) const;
   /// Gives the facts of the work streams' consumers, taken together.
   void ensure(const Topology& topology, Then<ConsumerFacts> then, const net::OnFault& fail) const;
+  /// The stream of crash marks keeps the latest message of each subject, for a week.
+  void ensure_marks(net::Task then, const net::OnFault& fail) const;
 
   /// What does not exist counts as empty.
   void state(const Stream& stream, Then<StreamState> then, const net::OnFault& fail) const;
   void progress(const Stream& stream, Then<Progress> then, const net::OnFault& fail) const;
+  /// The body of the last message with that subject.
+  void latest(const Stream& stream, const std::string& subject, Then<std::string> then,
+              const net::OnFault& fail) const;
 
   /// Reads, in order, the messages at `count` sequences from `first` on. If the last of those has
   /// none, the next message stands in for it, however far on. They stay where they are.

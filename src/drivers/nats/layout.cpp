@@ -86,11 +86,6 @@ bool has_directive(std::string_view text) {
       [text](std::string_view name) { return text.find(name) != std::string_view::npos; });
 }
 
-std::string disarmed(std::string_view name, const core::WireNames& names) {
-  return names.prefix + "original-" +
-         boost::algorithm::to_lower_copy(std::string(name), std::locale::classic());
-}
-
 std::string encode(const std::string& value) {
   if (!has_control(value) && trim(value).size() == value.size() && core::is_utf8(value) &&
       !value.starts_with(word_start) && !has_directive(value)) {
@@ -181,6 +176,14 @@ std::string Origin::id() const {
   return std::to_string(stored_at) + '-' + std::to_string(sequence);
 }
 
+Stream marks_stream(std::string_view prefix) {
+  return {std::string(prefix) + "_marks", std::string(prefix) + ".marks.>"};
+}
+
+std::string marks_subject(std::string_view prefix, const Stream& work, const Origin& origin) {
+  return std::string(prefix) + ".marks." + work.name + '.' + work.consumer + '.' + origin.id();
+}
+
 std::string_view status_of(std::string_view block) {
   auto line = take_until(block, "\r\n");
   take_until(line, " ");
@@ -195,6 +198,11 @@ void for_each_header(std::string_view block,
     const auto name = trim(take_until(line, ":"));
     if (!name.empty()) visit(name, trim(line));
   }
+}
+
+std::string disarmed(std::string_view name, const core::WireNames& names) {
+  return names.prefix + "original-" +
+         boost::algorithm::to_lower_copy(std::string(name), std::locale::classic());
 }
 
 Headers read_headers(std::string_view block, const core::WireNames& names) {

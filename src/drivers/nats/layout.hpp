@@ -20,8 +20,13 @@ inline constexpr std::string_view durable = "ferry";
 
 /// The server drops a message that repeats this header's value within two minutes.
 inline constexpr std::string_view deduplication_header = "Nats-Msg-Id";
-/// Starts that value on a delayed message, which is thus moved to its queue only once.
+/// Starts that value on a delayed message, which is thus moved to a queue only once.
 inline constexpr std::string_view delayed_id_prefix = "ferry-due:";
+
+struct Group {
+  std::string topic;
+  std::string name;
+};
 
 struct Stream {
   std::string name;
@@ -29,6 +34,8 @@ struct Stream {
   std::string consumer{durable};
   /// Empty for a work queue. A topic's stream keeps a message only for the consumers that it has.
   std::string topic{};
+  /// For a sender from outside the group that reads the stream: that group, which must exist.
+  std::optional<Group> only_for{};
 };
 
 /// A stream that workers read, and the one in which messages wait to be moved there.
@@ -64,12 +71,20 @@ struct Origin {
   [[nodiscard]] std::string id() const;
 };
 
+/// The crash marks of all queues and groups.
+Stream marks_stream(std::string_view prefix);
+/// Where those of one stored message are, for the consumer that `work` names.
+std::string marks_subject(std::string_view prefix, const Stream& work, const Origin& origin);
+
 /// The text of a header block after its version, such as "409 Consumer Deleted".
 std::string_view status_of(std::string_view block);
 
 /// Calls `visit` with each name and value of a header block, as they were sent.
 void for_each_header(std::string_view block,
                      const std::function<void(std::string_view, std::string_view)>& visit);
+
+/// The name under which one of the server's own headers tells it nothing.
+std::string disarmed(std::string_view name, const core::WireNames& names);
 
 /// Reads a header block. Headers that tell the server what to do are renamed, so that they do not
 /// act again on a copy: a repeated `Nats-Msg-Id` would have it dropped.

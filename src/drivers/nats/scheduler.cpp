@@ -49,13 +49,16 @@ void Scheduler::forget() {
 void Scheduler::on_message(Received message) {
   // The copy is smaller than the original, so it fits wherever that did. It keeps its
   // deduplication id: if this worker dies before its ack, the server drops the next one's copy.
+  // Not for a topic, though: with no group, the server drops a copy and still remembers its id.
   Headers headers;
   std::optional<Timestamp> due;
   for_each_header(message.headers, [&](std::string_view name, std::string_view value) {
     if (name == sender_.names().not_before) {
       due = core::parse_timestamp(value);
-    } else {
+    } else if (name != deduplication_header || work_.topic.empty()) {
       headers.add(std::string(name), std::string(value));
+    } else if (!value.starts_with(delayed_id_prefix)) {
+      headers.add(disarmed(name, sender_.names()), std::string(value));
     }
   });
   // The server may offer a message early, as after a restart, so the mark alone decides.

@@ -24,18 +24,21 @@ void Sender::when_fit(const Stream& stream, Deadline deadline, net::Task task, n
   auto& check = checks_.try_emplace(stream.name, client_.loop(), stream).first->second;
   check.passed.pass(deadline, std::move(task), std::move(fail));
   if (check.passed.is_open() || std::exchange(check.under_way, true)) return;
-  jetstream_.ensure(
-      stream,
-      [&check](const StreamState& state) {
-        check.under_way = false;
-        if (const auto cause = objection_to(check.stream, state))
-          return check.passed.turn_away(*cause);
-        check.passed.open();
-      },
-      [&check](const net::Fault& cause) {
-        check.under_way = false;
-        check.passed.turn_away(cause);
-      });
+  const auto conclude = [&check](const std::optional<net::Fault>& cause) {
+    check.under_way = false;
+    cause ? check.passed.turn_away(*cause) : check.passed.open();
+  };
+  const auto ensure = [this, &check, conclude](const std::optional<net::Fault>& cause) {
+    if (cause) return conclude(cause);
+    jetstream_.ensure(
+        check.stream,
+        [&check, conclude](const StreamState& state) {
+          conclude(objection_to(check.stream, state));
+        },
+        conclude);
+  };
+  // In this order, a retired group's stream is not made again.
+  stream.only_for ? ask_for_group(stream, ensure, conclude) : ensure(std::nullopt);
 }
 
 void Sender::store(const Stream& stream, Frame frame, OnResult on_result) {
@@ -48,8 +51,10 @@ void Sender::store(const Stream& stream, Frame frame, OnResult on_result) {
                       check.passed.shut({answer.error});
                     const bool is_topic = !check.stream.topic.empty();
                     auto result = publish_result(answer, is_topic);
-                    if (!is_topic || result.status != PublishStatus::confirmed)
+                    const bool needs_group = is_topic || check.stream.only_for.has_value();
+                    if (!needs_group || result.status != PublishStatus::confirmed) {
                       return done(std::move(result));
+                    }
                     check.await_look.emplace_back(done, std::move(result));
                     look_for_groups(check);
                   });
@@ -67,10 +72,9 @@ void Sender::look_for_groups(Check& check) {
     check.looking = false;
     look_for_groups(check);
   };
-  jetstream_.state(
+  ask_for_group(
       check.stream,
-      [&check, finish](const StreamState& state) {
-        const auto cause = objection_to(check.stream, state);
+      [&check, finish](const std::optional<net::Fault>& cause) {
         if (!cause) return finish(std::nullopt);
         check.passed.shut(*cause);
         finish(PublishResult{PublishStatus::refused, cause->text});
@@ -78,6 +82,23 @@ void Sender::look_for_groups(Check& check) {
       [finish](const net::Fault& cause) {
         finish(PublishResult{PublishStatus::unknown, cause.text});
       });
+}
+
+void Sender::ask_for_group(const Stream& stream, const OnObjection& then,
+                           const net::OnFault& fail) {
+  if (!stream.only_for) {
+    return jetstream_.state(
+        stream, [stream, then](const StreamState& state) { then(objection_to(stream, state)); },
+        fail);
+  }
+  const auto& group = *stream.only_for;
+  jetstream_.progress(
+      topic_source(client_.options().prefix, group.topic, group.name).work,
+      [group, then](const Progress& consumer) {
+        if (consumer.exists) return then(std::nullopt);
+        then(net::Fault{core::nowhere_to_go({.queue = group.topic, .group = group.name})});
+      },
+      fail);
 }
 
 Frame Sender::frame_for(Envelope message, Duration delay) const {

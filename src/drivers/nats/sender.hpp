@@ -14,7 +14,7 @@ namespace ferry::nats {
 ///
 /// The server confirms a message for a topic that has no group, and drops it. So such a topic is
 /// not fit, and a topic's confirmations count only once a later look shows that it still has a
-/// group.
+/// group. Likewise for a stream that is `only_for` one group, which nobody would read without it.
 class Sender {
  public:
   using OnResult = std::function<void(PublishResult)>;
@@ -39,7 +39,11 @@ class Sender {
     bool looking = false;
   };
 
+  using OnObjection = std::function<void(const std::optional<net::Fault>&)>;
+
   void look_for_groups(Check& check);
+  /// Objects if the stream lacks the group that it needs.
+  void ask_for_group(const Stream& stream, const OnObjection& then, const net::OnFault& fail);
 
   Client& client_;
   JetStream jetstream_;

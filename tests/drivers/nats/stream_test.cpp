@@ -4,6 +4,7 @@
 
 #include "conformance/probe.hpp"
 #include "drivers/nats/tools.hpp"
+#include "rig/scratch.hpp"
 
 namespace ferry::nats {
 namespace {
@@ -190,6 +191,59 @@ TEST(NatsTopic, that_loses_its_last_group_refuses_a_running_publisher) {
     EXPECT_THAT([&] { billing.publish(message(id)); },
                 ThrowsMessage<PublishRefused>(HasSubstr("has no group")));
   }
+}
+
+TEST(NatsTopic, a_message_for_a_retired_group_is_refused_and_makes_no_stream) {
+  const Trial topic{at(server_url())};
+  Trial billing = topic.group("billing");
+  Trial audit = topic.group("audit");
+  audit.connection();
+  Outgoing redriven = billing.outgoing(message("m"));
+  redriven.group = "billing";
+  const auto is_refused = ThrowsMessage<PublishRefused>(HasSubstr("has no group"));
+  billing.connection().publish(redriven);
+
+  peer({"api", "CONSUMER.DELETE.ferry_t_" + topic.queue + ".billing"});
+  EXPECT_THAT([&] { billing.connection().publish(redriven); }, is_refused);
+
+  const auto stream = "ferry_g_" + topic.queue + "~billing";
+  peer({"api", "STREAM.DELETE." + stream});
+  EXPECT_THAT([&] { audit.connection().publish(redriven); }, is_refused);
+  EXPECT_THAT([&] { peer({"api", "STREAM.INFO." + stream}); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("stream not found")));
+}
+
+TEST(NatsTopic, a_due_message_is_moved_again_after_a_move_that_found_no_group) {
+  Trial billing = Trial{at(server_url())}.group("billing");
+  billing.connection();
+  peer({"api", "CONSUMER.DELETE.ferry_t_" + billing.queue + ".billing"});
+  for (const std::string kind : {"td.", "t."}) {
+    const auto subject = "ferry." + kind + billing.queue;
+    peer({"publish", subject, "{}", "x-ferry-id=ours", "Nats-Msg-Id=ferry-due:1"});
+    peer({"publish", subject, "{}", "Nats-Msg-Id=theirs"});
+  }
+  EXPECT_EQ(ids_of(Service{billing}.await_runs(2)), (Ids{"ours", "theirs"}));
+}
+
+TEST(NatsCrashes, a_mark_makes_its_stream_and_is_removed_even_after_its_lease) {
+  const auto prefix = rig::unique_name("marks");
+  Trial trial{at(server_url() + "?prefix=" + prefix)};
+  trial.publish(message("m"));
+  peer({"api", "STREAM.DELETE." + prefix + "_marks"});
+  const auto latest = [&] {
+    return peer({"api", "STREAM.MSG.GET." + prefix + "_marks",
+                 R"({"last_by_subj": ")" + prefix + R"(.marks.>"})"});
+  };
+  Probe probe{trial};
+  const Delivery held = probe.next();
+  ASSERT_EQ(probe.settle(held, Action::mark), StepStatus::done);
+  EXPECT_THAT(latest(), HasSubstr(R"("data":"MQ==")"));  // 1
+  EXPECT_THAT(peer({"api", "STREAM.INFO." + prefix + "_marks"}),
+              HasSubstr(R"("max_age":604800000000000)"));
+
+  peer({"api", "STREAM.DELETE." + prefix + "_q_" + trial.queue});
+  EXPECT_EQ(probe.settle(held, Action::unmark), StepStatus::stale);
+  EXPECT_THAT(latest(), HasSubstr(R"("data":"MA==")"));  // 0
 }
 
 TEST(NatsTopic, a_message_that_waits_behind_a_full_window_keeps_its_lease) {
