@@ -67,7 +67,11 @@ class SqliteDriver final : public Driver {
 
   // Every retry is stored, however short: that costs no more than an ack, and survives a crash.
   [[nodiscard]] Capabilities capabilities(std::string_view /*queue*/) const override {
-    return {.atomic_copies = true, .blocks_keys = true, .topics = true, .reply_queues = true};
+    return {.atomic_copies = true,
+            .blocks_keys = true,
+            .topics = true,
+            .reply_queues = true,
+            .crash_marks = true};
   }
 
   void connect(const DriverContext& context, Deadline deadline) override {

@@ -7,6 +7,22 @@
 #include "core/queue_names.hpp"
 
 namespace ferry::sqlite {
+namespace {
+
+bool finishes(const Step& step, StepStatus status) {
+  switch (step.action) {
+    case Action::mark:
+    case Action::unmark:
+      return status == StepStatus::stale;
+    case Action::copy_to_retry:
+    case Action::copy_to_dead_letter:
+      return status != StepStatus::failed;
+    default:
+      return true;
+  }
+}
+
+}  // namespace
 
 Feed::Feed(const QueueSpec& spec, SubscriptionInfo info, Receiver& receiver)
     : source_{.address = {spec.queue, spec.group}, .in_key_order = spec.ordering == Ordering::key},
@@ -87,9 +103,10 @@ Work Feed::take_work() {
   if (!fetching_ || link_ == Link::failed) return work;
   lock.unlock();
 
-  // If the transaction commits, each step has finished its delivery, so its place can be refilled.
-  const auto finishing = std::ranges::count_if(
-      work.steps, [&](const Step& step) { return held_.contains(step.token); });
+  // If the transaction commits, the places of the deliveries that it finishes can be refilled.
+  const auto finishing = std::ranges::count_if(work.steps, [&](const Step& step) {
+    return finishes(step, StepStatus::done) && held_.contains(step.token);
+  });
   work.room = window_ - held_.size() + finishing;
   return work;
 }
@@ -98,8 +115,9 @@ void Feed::write(Work& work, Store& store) const {
   work.results.clear();
   work.lost.clear();
   for (const auto& step : work.steps) {
-    const auto status = apply(step, store) ? StepStatus::done : StepStatus::stale;
-    work.results.push_back({.ticket = step.ticket, .status = status});
+    StepResult result{.ticket = step.ticket};
+    if (!apply(step, store, result.marks)) result.status = StepStatus::stale;
+    work.results.push_back(std::move(result));
   }
   for (const auto token : work.undelivered) store.release(token, Duration::zero());
   for (const auto token : work.renewals) {
@@ -111,7 +129,7 @@ void Feed::write(Work& work, Store& store) const {
   if (work.room > 0) work.claimed = store.claim(source_, work.room, info_.lease);
 }
 
-bool Feed::apply(const Step& step, Store& store) const {
+bool Feed::apply(const Step& step, Store& store, int& marks) const {
   const auto move_to = [&](const Address& address, Duration delay) {
     if (!store.remove(step.token)) return false;
     store.add(address, *step.copy, delay);
@@ -123,8 +141,13 @@ bool Feed::apply(const Step& step, Store& store) const {
       return store.remove(step.token);
     case Action::release:
       return store.release(step.token, Duration::zero());
-    case Action::mark:
+    case Action::mark: {
+      const auto earlier = store.mark(step.token);
+      marks = earlier.value_or(0);
+      return earlier.has_value();
+    }
     case Action::unmark:
+      return store.unmark(step.token);
     case Action::postpone:
       return store.release(step.token, step.delay);
     case Action::copy_to_retry:
@@ -138,7 +161,10 @@ bool Feed::apply(const Step& step, Store& store) const {
 
 void Feed::report(Work& work) {
   report_link(Link::up);
-  for (const auto& step : work.steps) held_.erase(step.token);
+  for (std::size_t index = 0; index < work.steps.size(); ++index) {
+    const Step& step = work.steps[index];
+    if (finishes(step, work.results[index].status)) held_.erase(step.token);
+  }
   if (!work.results.empty()) tell_receiver([&](Receiver& to) { to.settled(work.results); });
 
   std::unordered_set<Token, TokenHash> lost;
@@ -168,9 +194,7 @@ void Feed::report_failure(Work& work, Link link, const std::string& cause) {
   report_link(link, cause);
   work.results.clear();
   for (const auto& step : work.steps) {
-    if (step.action != Action::copy_to_retry && step.action != Action::copy_to_dead_letter) {
-      held_.erase(step.token);
-    }
+    if (finishes(step, StepStatus::failed)) held_.erase(step.token);
     work.results.push_back({.ticket = step.ticket, .status = StepStatus::failed, .error = cause});
   }
   if (!work.results.empty()) tell_receiver([&](Receiver& to) { to.settled(work.results); });

@@ -79,7 +79,7 @@ class Feed {
   [[nodiscard]] bool has_last_writes() const;
   [[nodiscard]] bool is_keeping_due() const;
 
-  bool apply(const Step& step, Store& store) const;
+  bool apply(const Step& step, Store& store, int& marks) const;
   void hand_over(std::vector<Delivery>& claimed);
   void end_work();
   template <class Call>

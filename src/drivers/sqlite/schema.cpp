@@ -1,6 +1,5 @@
 #include "drivers/sqlite/schema.hpp"
 
-#include <array>
 #include <filesystem>
 
 #include <sqlite3.h>
@@ -9,12 +8,13 @@ namespace ferry::sqlite {
 namespace {
 
 constexpr std::int64_t application_id = 0x46525259;  // "FRRY"
+constexpr std::int64_t schema_version = 1;
 
 // Files in use depend on all of this; docs/drivers/sqlite.md describes it. Contents have a table of
 // their own so that a lease does not rewrite a body. Triggers tidy up after a removal, so that
 // deleting a message by hand cannot block its key for ever. The defaults make a row that another
 // program inserts a delayed message that is due, so Ferry works out its turn.
-constexpr const char* message_tables = R"(
+constexpr const char* tables = R"(
 CREATE TABLE messages (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   queue TEXT NOT NULL,
@@ -49,9 +49,6 @@ CREATE TRIGGER pass_turn AFTER DELETE ON messages WHEN old.key IS NOT NULL AND o
     WHERE queue = old.queue AND consumer_group = old.consumer_group AND key = old.key AND turn = 1
     ORDER BY id LIMIT 1);
 END;
-)";
-
-constexpr const char* directory_tables = R"(
 CREATE TABLE topic_groups (
   topic TEXT NOT NULL,
   name TEXT NOT NULL CHECK (name <> ''),
@@ -62,10 +59,6 @@ CREATE TRIGGER remove_replies AFTER DELETE ON reply_queues BEGIN
   DELETE FROM messages WHERE queue = old.name;
 END;
 )";
-
-/// Each makes the next version of a file.
-constexpr std::array upgrades{message_tables, directory_tables};
-constexpr std::int64_t schema_version = upgrades.size();
 
 // `fullfsync` matters on macOS, where a plain fsync stops at the drive's cache. Debian builds
 // SQLite to zero each freed page, which would write every body twice.
@@ -86,8 +79,8 @@ void check_folder(const std::string& path) {
   }
 }
 
-/// Zero if the file has yet to get its tables. Throws if it is neither blank nor Ferry's.
-std::int64_t version_of(Database& database) {
+/// Whether the file has yet to get its tables. Throws if it is neither blank nor Ferry's.
+bool is_blank(Database& database) {
   // SQLite takes a file of one byte for an empty one, and would overwrite it.
   std::error_code missing;
   if (std::filesystem::file_size(database.path(), missing) == 1) database.fail(SQLITE_NOTADB);
@@ -97,14 +90,13 @@ std::int64_t version_of(Database& database) {
     FROM pragma_application_id, pragma_user_version)");
   auto row = identify.query();
   row.next();
-  if (row.integer(0) == 0 && row.integer(1) == 0 && row.integer(2) == 0) return 0;
+  if (row.integer(0) == 0 && row.integer(1) == 0 && row.integer(2) == 0) return true;
   if (row.integer(0) != application_id) {
     throw ConfigError(file_named(database.path()) +
                       " belongs to another application: give Ferry a file of its own");
   }
-  const auto version = row.integer(1);
-  if (version < 1 || version > schema_version) check_version(database, version);
-  return version;
+  check_version(database, row.integer(1));
+  return false;
 }
 
 void use_write_ahead_log(Database& database) {
@@ -117,13 +109,12 @@ void use_write_ahead_log(Database& database) {
                     " cannot have a write-ahead log where it is: put it on a local disk");
 }
 
-void upgrade(Database& database) {
+void create_tables(Database& database) {
   database.execute("BEGIN IMMEDIATE");
-  // Another process may have been quicker.
-  for (auto version = version_of(database); version < schema_version; ++version) {
-    database.execute(upgrades.at(version));
+  if (is_blank(database)) {  // Another process may have been quicker.
+    database.execute(tables);
     database.execute("PRAGMA application_id = " + std::to_string(application_id));
-    database.execute("PRAGMA user_version = " + std::to_string(version + 1));
+    database.execute("PRAGMA user_version = " + std::to_string(schema_version));
   }
   database.execute("COMMIT");
 }
@@ -140,12 +131,12 @@ void check_version(const Database& database, std::int64_t version) {
 std::unique_ptr<Database> open_for_writing(const std::string& path) {
   check_folder(path);
   auto database = std::make_unique<Database>(path, Database::IfMissing::create);
-  const auto version = version_of(*database);
+  const bool blank = is_blank(*database);
   database->execute(connection_settings);
   // This can be chosen only before the first page is written, which the next step does.
-  if (version == 0) database->execute("PRAGMA auto_vacuum = INCREMENTAL");
+  if (blank) database->execute("PRAGMA auto_vacuum = INCREMENTAL");
   use_write_ahead_log(*database);
-  if (version < schema_version) upgrade(*database);
+  if (blank) create_tables(*database);
   return database;
 }
 

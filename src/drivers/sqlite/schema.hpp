@@ -8,7 +8,7 @@
 
 namespace ferry::sqlite {
 
-/// Opens Ferry's file for durable writing, and gives a missing, empty or older one its tables.
+/// Opens Ferry's file for durable writing, and gives a missing or empty one its tables.
 /// Any other file is left as it is, with a `ConfigError`. After `Locked`, call it again.
 std::unique_ptr<Database> open_for_writing(const std::string& path);
 

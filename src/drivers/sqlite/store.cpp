@@ -27,6 +27,7 @@ constexpr int pages_freed_at_once = 256;
 const std::string in_queue = " WHERE queue = ?1 AND consumer_group = ?2";
 const std::string queue_by_readiness = " FROM messages INDEXED BY by_readiness" + in_queue;
 const std::string if_leased = " WHERE id = ?1 AND lease = ?2";
+const std::string give_back = "UPDATE messages SET lease = NULL, hidden_until = ?3";
 
 std::string select_visible(std::int64_t turn) {
   return select_messages + " FROM messages INDEXED BY by_readiness LEFT JOIN contents USING (id)" +
@@ -98,9 +99,11 @@ Store::Store(const std::string& path)
       remove_(*database_, "DELETE FROM messages" + if_leased),
       remove_waiting_(*database_,
                       "DELETE FROM messages WHERE id = ? AND (lease IS NULL OR hidden_until <= ?)"),
-      release_(*database_, "UPDATE messages SET lease = NULL, hidden_until = ?3" + if_leased),
-      reset_(*database_, "UPDATE messages SET lease = NULL, hidden_until = ?3, deliveries = 0" +
-                             if_leased + " AND key IS ?4") {}
+      release_(*database_, give_back + ", deliveries = max(deliveries - 1, 1)" + if_leased),
+      reset_(*database_,
+             give_back + ", deliveries = 0, crash_marks = 0" + if_leased + " AND key IS ?4"),
+      read_marks_(*database_, "SELECT crash_marks FROM messages" + if_leased),
+      write_marks_(*database_, "UPDATE messages SET crash_marks = ?2 WHERE id = ?1") {}
 
 void Store::check_file() {
   database_->check_in_place();
@@ -208,6 +211,23 @@ bool Store::replace(Token token, const Envelope& copy, Duration delay) {
   if (!reset_.run(row_of(token), lease_of(token), hidden_until(delay), key_of(copy))) return false;
   write_contents(row_of(token), copy);
   return true;
+}
+
+std::optional<int> Store::marks_of(Token token) {
+  auto row = read_marks_.query(row_of(token), lease_of(token));
+  if (!row.next()) return std::nullopt;
+  return static_cast<int>(row.integer(0));
+}
+
+std::optional<int> Store::mark(Token token) {
+  const auto marks = marks_of(token);
+  if (marks) write_marks_.run(row_of(token), std::int64_t{*marks} + 1);
+  return marks;
+}
+
+bool Store::unmark(Token token) {
+  write_marks_.run(row_of(token), std::int64_t{0});
+  return marks_of(token).has_value();
 }
 
 void Store::shrink() {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -59,16 +60,22 @@ class Store {
   bool remove(Token token);
   /// Removes a row, unless a consumer holds it.
   void remove_waiting(std::int64_t id);
+  /// Only a first release counts in `redeliveries`, so that releases alone make no suspect.
   bool release(Token token, Duration delay);
   /// Releases the message with new contents. It keeps its place in its key's order. Also returns
   /// false, and does nothing, if `copy` has another key.
   bool replace(Token token, const Envelope& copy, Duration delay);
+  /// Adds a crash mark, and returns how many the message had before, or nothing for a stale token.
+  std::optional<int> mark(Token token);
+  /// Removes the message's crash marks, even for a stale token.
+  bool unmark(Token token);
   /// Gives some of the unused space back to the file system.
   void shrink();
 
  private:
   void check_file();
   void reveal_due(const Address& address);
+  std::optional<int> marks_of(Token token);
   void write_contents(std::int64_t id, const Envelope& message);
 
   std::unique_ptr<Database> database_;
@@ -94,6 +101,8 @@ class Store {
   Statement remove_waiting_;
   Statement release_;
   Statement reset_;
+  Statement read_marks_;
+  Statement write_marks_;
 };
 
 }  // namespace ferry::sqlite

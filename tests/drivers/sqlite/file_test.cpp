@@ -77,7 +77,7 @@ TEST_F(SqliteFile, AnEmptyFileBecomesFerrys) {
   Client({.path = path}).publish({"kept"});
   Stranger stranger(path);
   EXPECT_EQ(stranger.run("PRAGMA application_id"), std::to_string(0x46525259));
-  EXPECT_EQ(stranger.run("PRAGMA user_version"), "2");
+  EXPECT_EQ(stranger.run("PRAGMA user_version"), "1");
   EXPECT_EQ(stranger.run("PRAGMA journal_mode"), "wal");
 }
 
@@ -97,18 +97,10 @@ TEST_F(SqliteFile, AnotherApplicationsDatabaseIsRefused) {
   }
 }
 
-TEST_F(SqliteFile, AnOlderSchemaIsUpgradedAndKeepsItsMessages) {
-  Client({.path = path}).publish({"kept"});
-  Stranger(path).run("DROP TABLE topic_groups; DROP TABLE reply_queues; PRAGMA user_version = 1");
-  const Client client({.path = path});
-  client->declare({.queue = "q", .group = "billing", .topic = true}, after());
-  EXPECT_EQ(client.waiting(), std::vector<std::string>{"kept"});
-}
-
 TEST_F(SqliteFile, ANewerSchemaIsRefused) {
   Client({.path = path}).publish({"kept"});
-  Stranger(path).run("PRAGMA user_version = 3");
-  expect_refused_and_untouched("has schema version 3");
+  Stranger(path).run("PRAGMA user_version = 2");
+  expect_refused_and_untouched("has schema version 2");
 }
 
 TEST_F(SqliteFile, AFileCutShortIsRefused) {
@@ -145,7 +137,7 @@ TEST_F(SqliteFile, AReadOnlyFileIsRefused) {
 TEST_F(SqliteFile, AnUpgradeByAnotherProcessStopsThisOne) {
   const Client client({.path = path});
   Inbox inbox(client);
-  Stranger(path).run("PRAGMA user_version = 3");
+  Stranger(path).run("PRAGMA user_version = 2");
   EXPECT_PRED2(says, inbox.wait_for(Link::failed), "upgrade Ferry");
   EXPECT_EQ(client.send({"too old"}).get().status, PublishStatus::refused);
 }

@@ -138,6 +138,34 @@ TEST_F(SqliteStore, ARenewalDoesNotUndoARelease) {
   EXPECT_EQ(claim().at(0).redeliveries, 1U);
 }
 
+TEST_F(SqliteStore, EveryLapsedLeaseCountsAsARedeliveryButOnlyTheFirstRelease) {
+  add("returning", std::nullopt);
+  for (int release = 0; release < 5; ++release) store.release(claim().at(0).token, 0ms);
+  for (const auto expected : {1U, 2U, 3U}) {
+    EXPECT_EQ(claim().at(0).redeliveries, expected);
+    pass_time(24h);
+  }
+}
+
+TEST_F(SqliteStore, AStaleTokenRemovesCrashMarksAndAddsNone) {
+  add("slow", std::nullopt);
+  const auto stale = claim().at(0).token;
+  EXPECT_EQ(store.mark(stale), 0);
+  pass_time(24h);
+  const auto current = claim().at(0).token;
+  EXPECT_FALSE(store.unmark(stale));
+  EXPECT_FALSE(store.mark(stale));
+  EXPECT_EQ(store.mark(current), 0);
+}
+
+TEST_F(SqliteStore, ARetryStartsWithNoCrashMarks) {
+  add("marked", std::nullopt);
+  const auto token = claim().at(0).token;
+  store.mark(token);
+  ASSERT_TRUE(store.replace(token, {.body = "again"}, 0ms));
+  EXPECT_EQ(store.mark(claim().at(0).token), 0);
+}
+
 TEST_F(SqliteStore, AnEmptiedTableDoesNotReuseIds) {
   add("first", std::nullopt);
   const auto first = claim().at(0).token;
