@@ -1,7 +1,6 @@
 #include "drivers/sqs/client.hpp"
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include <ferry/error.hpp>
@@ -11,7 +10,6 @@
 #include "drivers/sqs/bytes.hpp"
 #include "drivers/sqs/service_limits.hpp"
 #include "drivers/sqs/settings.hpp"
-#include "net/backoff.hpp"
 
 namespace ferry::sqs {
 namespace {
@@ -58,7 +56,9 @@ Reply failure(const Call& call, const ServiceError& error, bool server_fault) {
 
 Reply interpret(const Call& call, HttpResponse response) {
   if (response.status == 200) {
-    if (trim(response.body).starts_with('{')) {
+    const auto body = trim(response.body);
+    const bool may_be_empty = one_of(call.action, {"TagQueue", "UntagQueue", "ListQueueTags"});
+    if (body.starts_with('{') || (body.empty() && may_be_empty)) {
       return {.body = std::move(response.body), .date = response.date};
     }
     return {.trouble = Trouble::refused,
@@ -103,7 +103,7 @@ void Client::call(Call call, Deadline deadline, Respond respond) {
   const bool by_name = call.action == "GetQueueUrl" || call.action == "CreateQueue";
   if (const auto url = url_of(call.queue); url || by_name) {
     auto fields = std::move(call.fields);
-    if (!by_name) fields.append(",").append(field("QueueUrl", *url));
+    if (!by_name) fields.append(fields.empty() ? "" : ",").append(field("QueueUrl", *url));
     send(std::move(call), fields, deadline, std::move(respond));
     return;
   }
@@ -144,16 +144,23 @@ void Client::send(Call call, const Fields& fields, Deadline deadline, Respond re
              });
 }
 
-Reply Client::ask(const Call& call, Deadline deadline) {
-  for (net::Backoff backoff;;) {
-    auto reply = loop_.await<Reply>(
-        [&](Respond respond) { this->call(call, deadline, std::move(respond)); });
-    if (!reply) throw BrokerError("the SQS driver is closed");
-    const auto pause = backoff.next(core::random_fraction());
+void Client::persist(const Call& call, Deadline deadline, const Respond& respond,
+                     net::Backoff backoff) {
+  const auto pause = backoff.next(core::random_fraction());
+  this->call(call, deadline, [=, this](Reply reply) {
     // A last try with no time to succeed would only hide the cause behind a timeout.
-    if (!reply->worth_repeating() || Loop::now() + 2 * pause >= deadline) return std::move(*reply);
-    std::this_thread::sleep_for(pause);
-  }
+    if (!reply.worth_repeating() || Loop::now() + 2 * pause >= deadline) {
+      return respond(std::move(reply));
+    }
+    loop_.call_at(Loop::now() + pause, [=, this] { persist(call, deadline, respond, backoff); });
+  });
+}
+
+Reply Client::ask(const Call& call, Deadline deadline) {
+  auto reply =
+      loop_.await<Reply>([&](const Respond& respond) { persist(call, deadline, respond); });
+  if (!reply) throw BrokerError("the SQS driver is closed");
+  return std::move(*reply);
 }
 
 Reply Client::look_up(const std::string& queue, Deadline deadline) {

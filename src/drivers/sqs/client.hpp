@@ -7,6 +7,7 @@
 #include "drivers/sqs/credential_cache.hpp"
 #include "drivers/sqs/loop.hpp"
 #include "drivers/sqs/protocol.hpp"
+#include "net/backoff.hpp"
 
 namespace ferry::sqs {
 
@@ -59,7 +60,10 @@ class Client {
 
   /// On the loop: tries once, and responds by the deadline or the request timeout.
   void call(Call call, Deadline deadline, Respond respond);
-  /// On any other thread: tries until there is an answer that is not worth repeating.
+  /// On the loop: tries until there is an answer that is not worth repeating.
+  void persist(const Call& call, Deadline deadline, const Respond& respond,
+               net::Backoff backoff = {});
+  /// The same on any other thread.
   Reply ask(const Call& call, Deadline deadline);
 
   /// On any other thread: whether the queue exists, with an error that names it.

@@ -68,8 +68,10 @@ class Consumer : public std::enable_shared_from_this<Consumer> {
 
   void report();
   void start_copy(const HeldPtr& held, const Step& step);
+  void start_marking(const HeldPtr& held, const Step& step);
   void start_final(const HeldPtr& held);
-  void answer(const HeldPtr& held, const Step& step, StepStatus status, std::string error = {});
+  void answer(const HeldPtr& held, const Step& step, StepStatus status, std::string error = {},
+              int marks = 0);
   void on_extended(const HeldPtr& held, Deadline lease_ends, const Reply& reply);
   void keep_postponed(const HeldPtr& held, Deadline until, Deadline strays_expire);
   void watch_leases();

@@ -50,7 +50,7 @@ class HoldingCursor final : public Cursor {
       const auto lease = holdings_.lease();
       const auto arrivals = receive(most - messages.size(), messages.empty() ? 1s : 0s, lease);
       if (arrivals.empty()) {
-        if (messages.empty()) end(is_blocked() && shown_ < counted_);
+        if (messages.empty()) end(shown_ < counted_ && is_blocked());
         break;
       }
       for (const auto& arrival : arrivals) {
@@ -101,10 +101,13 @@ class HoldingCursor final : public Cursor {
   }
 
   /// Whether there is a reason to trust a count, which is approximate, over an empty receive:
-  /// another had some messages, or the pass holds the first of a FIFO group.
+  /// another had some messages, the pass holds the first of a FIFO group, or some have been hidden
+  /// since, by another or by a receive whose answer was lost.
   [[nodiscard]] bool is_blocked() const {
-    return hidden_at_first_ > 0 ||
-           (is_fifo_queue(queue_, service_->client.options()) && holdings_.size() > 0);
+    if (hidden_at_first_ > 0) return true;
+    if (is_fifo_queue(queue_, service_->client.options()) && holdings_.size() > 0) return true;
+    const auto facts = inspect(service_->client, queue_, Loop::now() + timeout_);
+    return facts.counts.in_flight.value_or(0) > holdings_.size();
   }
 
   void end(bool partial) {

@@ -96,7 +96,8 @@ class SqsDriver final : public Driver {
             .max_retry_delay = max_visibility,
             .max_publish_delay = fifo ? 0s : max_send_delay,
             .max_hold = max_hold,
-            .ack_linger = 20ms};
+            .ack_linger = 20ms,
+            .crash_marks = true};
   }
 
   void connect(const DriverContext& context, Deadline deadline) override {

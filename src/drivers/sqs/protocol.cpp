@@ -138,6 +138,16 @@ Fields create_request(std::string_view name, const StringMap& attributes) {
   return fields_of(request);
 }
 
+Fields tag_request(std::string_view tag, std::string_view value) {
+  return R"("Tags":{)" + field(tag, value) + '}';
+}
+
+Fields untag_request(const std::vector<std::string>& tags) {
+  Json request;
+  request["TagKeys"] = tags;
+  return fields_of(request);
+}
+
 ServiceError read_error(std::string_view body) {
   const auto answer = parse(body);
   const auto type = text_of(answer, "__type");

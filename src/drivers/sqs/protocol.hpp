@@ -73,6 +73,8 @@ Fields visibility_entry(std::string_view receipt, std::chrono::seconds timeout);
 Fields batch_request(const std::vector<std::string_view>& entries);
 Fields receive_request(std::size_t count, std::chrono::seconds wait, std::chrono::seconds lease);
 Fields create_request(std::string_view name, const StringMap& attributes);
+Fields tag_request(std::string_view tag, std::string_view value);
+Fields untag_request(const std::vector<std::string>& tags);
 
 // A reader returns nothing, or an empty value, for text that is not what it expects.
 

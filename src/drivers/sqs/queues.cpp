@@ -69,6 +69,13 @@ std::size_t receive_batch_within(const RedrivePolicy& redrive, const QueueSpec& 
                                max_batch_entries);
 }
 
+/// A message must have its two trials, and come once more to be convicted, before SQS moves it and
+/// all that crashed with it. On a FIFO queue an early return may be a mere retry.
+std::optional<std::int64_t> first_suspect_receive(const QueueFacts& facts, bool fifo) {
+  if (!facts.redrive || fifo) return std::nullopt;
+  return std::max<std::int64_t>(facts.redrive->max_receives - 2, 2);
+}
+
 /// Our own clock is finer than the date of an answer, so it serves unless that shows it wrong.
 Timestamp time_of(const Reply& reply, Deadline asked_at) {
   const auto ours = std::chrono::ceil<Duration>(std::chrono::system_clock::now());
@@ -156,7 +163,8 @@ ConsumerPlan plan_consumer(const QueueSpec& spec, const QueueFacts& facts, const
           .retention = facts.retention,
           .extend_leases = options.extend_visibility,
           .release_by_copy = facts.redrive && !fifo,
-          .unwrap_sns = own.unwrap_sns.value_or(options.unwrap_sns)};
+          .unwrap_sns = own.unwrap_sns.value_or(options.unwrap_sns),
+          .suspect_from = first_suspect_receive(facts, fifo)};
 }
 
 ConsumerPlan prepare_consumer(Client& client, const QueueSpec& spec, Deadline deadline) {

@@ -40,6 +40,8 @@ struct ConsumerPlan {
   bool extend_leases = true;
   bool release_by_copy = false;
   bool unwrap_sns = false;
+  /// The receive from which a message is suspected of crashes, if a redrive policy cannot wait.
+  std::optional<std::int64_t> suspect_from{};
 };
 
 QueueFacts inspect(Client& client, const std::string& queue, Deadline deadline);

@@ -155,6 +155,7 @@ void Consumer::deliver() {
       delivered_[held->token.id] = held;
       const auto receives = std::max(held->receive_count, 1);
       deliveries.push_back({held->message, held->token, static_cast<std::uint32_t>(receives - 1)});
+      deliveries.back().suspect = plan_.suspect_from && receives >= *plan_.suspect_from;
       if (plan_.fifo) {
         deliveries.back().broker_attempt = std::max(receives - uncounted_.of(held->message_id), 1);
       }

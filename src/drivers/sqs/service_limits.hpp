@@ -10,6 +10,7 @@ namespace ferry::sqs {
 
 inline constexpr std::size_t max_batch_entries = 10;
 inline constexpr std::size_t max_attributes = 10;
+inline constexpr std::size_t max_tags = 50;
 /// Body and attributes together, for one message and also for a whole batch.
 inline constexpr std::size_t max_payload_bytes = std::size_t{1} << 20U;
 inline constexpr std::chrono::seconds max_send_delay = std::chrono::minutes(15);

@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "drivers/sqs/consumer.hpp"
+#include "drivers/sqs/crash_marks.hpp"
 #include "drivers/sqs/service_limits.hpp"
 #include "drivers/sqs/settings.hpp"
 
@@ -16,6 +17,10 @@ using std::chrono::seconds;
 
 bool is_copy(Action action) {
   return action == Action::copy_to_retry || action == Action::copy_to_dead_letter;
+}
+
+bool is_mark(Action action) {
+  return action == Action::mark || action == Action::unmark;
 }
 
 bool receipt_is_stale(const Reply& reply) {
@@ -36,7 +41,7 @@ void Consumer::settle(Step step) {
   }
   const auto held = found->second;
   kin_of_open_steps_.insert(held->kin);
-  if (held->lost) {
+  if (held->lost && step.action != Action::unmark) {
     // The work is done, and the old receipt still deletes if nobody has received the message since.
     if (step.action == Action::ack && !plan_.fifo) {
       chore(service_.batchers.deletes(plan_.queue), delete_entry(held->receipt));
@@ -44,6 +49,8 @@ void Consumer::settle(Step step) {
     answer(held, step, StepStatus::stale, "the message's visibility timeout ran out");
   } else if (is_copy(step.action)) {
     start_copy(held, step);
+  } else if (is_mark(step.action)) {
+    start_marking(held, step);
   } else {
     held->final_step = std::move(step);
     // A renewal that reached SQS after this step would undo it.
@@ -77,6 +84,16 @@ void Consumer::start_copy(const HeldPtr& held, const Step& step) {
   } catch (const ConfigError& error) {
     answer(held, step, StepStatus::failed, error.what());
   }
+}
+
+/// It is not stale even if the lease runs out meanwhile, or the engine would leave a mark behind.
+void Consumer::start_marking(const HeldPtr& held, const Step& step) {
+  const CrashMarks marks{service_.client, plan_.queue, held->message_id, step_deadline()};
+  const auto done = [self = shared_from_this(), held, step](int earlier, std::string error) {
+    const auto status = error.empty() ? StepStatus::done : StepStatus::failed;
+    self->answer(held, step, status, std::move(error), earlier);
+  };
+  step.action == Action::mark ? marks.add(done) : marks.remove(done);
 }
 
 void Consumer::start_final(const HeldPtr& held) {
@@ -118,9 +135,11 @@ void Consumer::keep_postponed(const HeldPtr& held, Deadline until, Deadline stra
   });
 }
 
-void Consumer::answer(const HeldPtr& held, const Step& step, StepStatus status, std::string error) {
-  const bool finishes = !is_copy(step.action) || status == StepStatus::stale;
-  answers_.push_back({held, {step.ticket, status, std::move(error)}, finishes});
+void Consumer::answer(const HeldPtr& held, const Step& step, StepStatus status, std::string error,
+                      int marks) {
+  const bool is_final = !is_copy(step.action) && !is_mark(step.action);
+  const bool finishes = is_final || status == StepStatus::stale;
+  answers_.push_back({held, {step.ticket, status, std::move(error), marks}, finishes});
   advance_by(Loop::now());
 }
 

@@ -275,6 +275,52 @@ TEST_F(SqsFaults, APassWhoseRenewalsFailShowsNothingTwiceAndARefusedRemovalThrow
   EXPECT_THROW(cursor->remove(std::vector<std::size_t>{0}), BrokerError);
 }
 
+TEST_F(SqsFaults, APassSaysThatItIsPartialIfALostAnswerHidSomeLetters) {
+  const Front front(options, receives, [&](const Json& request, int earlier) {
+    const auto response = sqs.try_call(receives, request);
+    return earlier == 0 ? error(500, "InternalError") : response;
+  });
+  auto trial = new_trial();
+  trial.publish(messages("m", 12));
+  const auto looker = trial.connect_driver();
+  const auto cursor = looker->scan(trial.queue, patience);
+  EXPECT_EQ(cursor->next(100).size(), 2U);
+  EXPECT_TRUE(cursor->next(100).empty());
+  EXPECT_FALSE(cursor->close());
+}
+
+TEST_F(SqsFaults, AThrottledCrashMarkIsRepeatedAndADeniedOneLeavesItsMessageHeld) {
+  const Front front(options, "TagQueue", [](const Json& /*request*/, int earlier) {
+    if (earlier == 0) return error(400, "RequestThrottled");
+    return earlier == 1 ? Response{} : error(403, "AccessDenied");  // AWS's success has no body.
+  });
+  auto trial = new_trial();
+  trial.publish(message("suspect"));
+  Probe probe{trial};
+  const auto delivery = probe.next();
+  EXPECT_EQ(probe.settle(delivery, Action::mark), StepStatus::done);
+  const auto denied = probe.result_of(probe.begin(delivery, Action::mark));
+  EXPECT_EQ(denied.status, StepStatus::failed);
+  EXPECT_THAT(denied.error, HasSubstr("TagQueue"));
+  EXPECT_EQ(probe.settle(delivery, Action::ack), StepStatus::done);
+}
+
+TEST_F(SqsFaults, CrashMarksSweepTheirExpiredTagsAndStayWithinTheLimit) {
+  auto trial = new_trial();
+  trial.publish(messages("m", 2));
+  Json owners;
+  for (int number = 0; number < 49; ++number) owners["own-" + std::to_string(number)] = "1@1";
+  sqs.call("TagQueue", trial.queue, {{"Tags", owners}});
+  sqs.call("TagQueue", trial.queue, {{"Tags", {{"ferry-crash:long-gone", "1@1000"}}}});
+
+  Probe probe{trial};
+  const auto first = probe.next();
+  EXPECT_EQ(probe.settle(first, Action::mark), StepStatus::done);
+  EXPECT_THAT(probe.result_of(probe.begin(probe.next(), Action::mark)).error, HasSubstr("no room"));
+  EXPECT_EQ(probe.settle(first, Action::unmark), StepStatus::done);
+  EXPECT_EQ(sqs.call("ListQueueTags", trial.queue)["Tags"], owners);
+}
+
 TEST_F(SqsFaults, ThrottledSendsBackOffAndThenGoThrough) {
   Journal<Deadline> tries;
   const Front front(options, sends, [&](const Json& request, int earlier) {

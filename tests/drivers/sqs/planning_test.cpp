@@ -92,6 +92,12 @@ TEST(SqsPlan, ARedrivePolicyMustLeaveRoomForReleasesAndCrashes) {
               ThrowsMessage<ConfigError>(HasSubstr("raise it to 7")));
 }
 
+TEST(SqsPlan, ATightRedrivePolicyBringsSuspicionForward) {
+  EXPECT_EQ(plan_with_redrive("q", 3, 3).suspect_from, 2);
+  EXPECT_EQ(plan_with_redrive("q", 3, 5).suspect_from, 3);
+  EXPECT_FALSE(plan_with_redrive("q.fifo", 3, 5).suspect_from);
+}
+
 TEST(SqsPlan, AFifoReceiveTakesNoMoreThanTheRedrivePolicyLetsWaitTheirTurn) {
   EXPECT_EQ(plan_with_redrive("q.fifo", 3, 5).receive_batch, 1U);
   EXPECT_EQ(plan_with_redrive("q.fifo", 3, 11).receive_batch, 3U);
