@@ -9,7 +9,7 @@ target_link_libraries(crash_loop_worker PRIVATE ferry::ferry)
 
 set(servers ${drivers})
 list(REMOVE_ITEM servers sqlite)
-ferry_add_test(crash_loop BROKERS ${servers} SHARDS 7
+ferry_add_test(crash_loop BROKERS ${servers} SHARDS 14
   SOURCES crash_loop_test.cpp
   LIBRARIES ferry::ferry)
 add_dependencies(test_crash_loop crash_loop_worker)
