@@ -121,12 +121,17 @@ int change(const OutboxRequest& request, Change apply, std::string_view done) {
 }  // namespace
 
 void add_outbox(Verb tool) {
-  const auto group = tool.verb("outbox", "See and mend the rows of an outbox that cannot be sent");
+  const auto group = tool.verb("outbox", "Mend the rows that an outbox cannot send");
+  group.footer(R"(Examples:
+  ferry outbox list --database sqlite:orders.db
+  ferry outbox retry --all --database postgresql://localhost/shop)");
   auto& request = group.keep<OutboxRequest>();
-  const auto add = [&](const std::string& name, const std::string& help) {
+  const auto add = [&](const std::string& name, const std::string& help,
+                       const std::string& example) {
     const auto command = group.verb(name, help);
     command.flag("--database", "URL", "sqlite:PATH or postgresql://... (default: FERRY_DATABASE)",
                  into(request.database, parse_name));
+    command.footer("Examples:\n  ferry outbox " + name + " --database sqlite:orders.db " + example);
     return command;
   };
   const auto add_rows = [&](Verb command) {
@@ -135,15 +140,15 @@ void add_outbox(Verb tool) {
         .repeated();
   };
 
-  const auto listing = add("list", "Show the rows whose last publish failed");
+  const auto listing = add("list", "Show the rows whose last publish failed", "--json");
   listing.toggle("--json", "Print a line of JSON for each", request.json);
   listing.action([&request] { return list(request); });
 
-  const auto retrying = add("retry", "Have the relay send rows again now");
+  const auto retrying = add("retry", "Have the relay send rows again now", "17 18");
   retrying.toggle("--all", "Every row in the list", request.all).excludes(add_rows(retrying));
   retrying.action([&request] { return change(request, outbox::retry, "will be sent again"); });
 
-  const auto dropping = add("drop", "Delete rows unsent, so that their keys go on");
+  const auto dropping = add("drop", "Delete rows unsent, so that their keys go on", "17");
   add_rows(dropping).required();
   dropping.action([&request] { return change(request, outbox::drop, "dropped"); });
 }

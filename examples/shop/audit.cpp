@@ -27,6 +27,7 @@ void note(const Order& order, const ferry::Message& message, Database& database)
 int main() {
   ferry::App app{shop::broker()};
   app.consume(shop::orders, {.ordering = ferry::Ordering::key, .group = "audit"},
-              ferry::per_worker(shop::open_database), ferry::on<"order.*">(shop::note));
+              ferry::per_worker([] { return shop::open_database(); }),
+              ferry::on<"order.*">(shop::note));
   return app.run();
 }

@@ -38,10 +38,10 @@ void refund(const Order& order, Transaction& transaction) {
 
 int main() {
   ferry::App app{shop::broker()};
+  // Each thread has a connection, and each message a transaction that commits before the ack.
   app.consume(shop::orders, {.concurrency = 4, .group = "billing"},
-              ferry::per_worker(shop::open_database),           // A connection for each thread.
-              ferry::per_message(ferry::inbox::transaction()),  // It commits before the ack.
-              ferry::on<"order.placed">(shop::charge),          //
-              ferry::on<"order.cancelled">(shop::refund));
+              ferry::per_worker([] { return shop::open_database(); }),
+              ferry::per_message(ferry::inbox::transaction()),
+              ferry::on<"order.placed">(shop::charge), ferry::on<"order.cancelled">(shop::refund));
   return app.run();
 }

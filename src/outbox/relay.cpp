@@ -33,7 +33,7 @@ Deadline now() {
   return Deadline::clock::now();
 }
 
-const RelayOptions& checked(const RelayOptions& options) {
+RelayOptions checked(const RelayOptions& options) {
   const auto require = [](bool holds, const char* rule) {
     if (!holds) throw ConfigError(std::string("the relay's ") + rule);
   };

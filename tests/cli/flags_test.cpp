@@ -89,8 +89,9 @@ TEST_F(Flags, HelpDescribesTheCommandThatItFollows) {
 }
 
 TEST_F(Flags, EveryHelpHasExamplesAndFitsEightyColumns) {
-  for (const std::string command : {"", "declare", "publish", "work", "stats", "dlq", "dlq list",
-                                    "dlq show", "dlq redrive", "dlq purge", "dlq export"}) {
+  for (const std::string command :
+       {"", "declare", "publish", "work", "stats", "dlq", "dlq list", "dlq show", "dlq redrive",
+        "dlq purge", "dlq export", "outbox", "outbox list", "outbox retry", "outbox drop"}) {
     const auto help = rig::run(in_shell(R"("$@" )" + command + " --help", {}), here()).out;
     EXPECT_TRUE(has(help, "Examples:\n  ferry " + command));
     std::istringstream lines(help);

@@ -101,6 +101,7 @@ TEST_F(Outbox, DoesNotRemoveAnotherRowThatHasTakenTheIdOfAConfirmedOne) {
 TEST_F(Outbox, KeepsEachKeyInOrderThroughFailuresAndTwoRelaysThatBothLead) {
   constexpr int count = 600;
   std::vector<Outgoing> messages;
+  messages.reserve(count);
   for (int n = 0; n < count; ++n) {
     messages.push_back(message(std::to_string(n), std::to_string(n % 12)));
   }
