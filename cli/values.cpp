@@ -28,7 +28,8 @@ std::optional<Timestamp> as_time(const std::string& text) {
   double fraction = 0;
   const char* rest = ::strptime(text.c_str(), "%Y-%m-%d", &parts);
   if (rest != nullptr && *rest != '\0') {
-    rest = ::strptime(rest, "T%H:%M:%S", &parts);
+    if (*rest != 'T' && *rest != 't' && *rest != ' ') return {};
+    rest = ::strptime(rest + 1, "%H:%M:%S", &parts);
     if (rest == nullptr) return {};
     if (*rest == '.') {
       rest =

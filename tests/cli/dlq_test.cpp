@@ -117,7 +117,7 @@ TEST_F(Dlq, FiltersCombineAndTheLimitCountsMatches) {
   EXPECT_EQ(ids({"--since", "2025-02-01"}), Words{"b-long"});
   EXPECT_EQ(ids({"--since", "2025-01-31T09:00:00.250Z"}), (Words{"a", "b-long"}));
   EXPECT_EQ(ids({"--since", "2025-01-31T09:00:00.251Z"}), Words{"b-long"});
-  EXPECT_EQ(ids({"--since", "2025-01-31T10:00:00+01:00"}), (Words{"a", "b-long"}));
+  EXPECT_EQ(ids({"--since", "2025-01-31 10:00:00+01:00"}), (Words{"a", "b-long"}));
   EXPECT_EQ(ids({"--since", "2m"}), Words{});
   EXPECT_EQ(ids({"--before", "2025-02-01"}), Words{"a"});
   EXPECT_EQ(ids({"--error", "is down"}), Words{"a"});

@@ -44,8 +44,7 @@ class Recovery : public Tool, public testing::WithParamInterface<std::string> {
  protected:
   void SetUp() override {
     broker_url = GetParam() == "sqlite" ? url() : rig::require_broker(GetParam()).url();
-    // What a killed redrive has borrowed comes back after this long.
-    if (GetParam() == "sqs") broker_url += "&scan_visibility=5s&wait_time=1s";
+    if (GetParam() == "sqs") broker_url += "&wait_time=1s";
   }
 
   [[nodiscard]] Words command(Words words, const Words& flags) const {
@@ -100,9 +99,13 @@ class Recovery : public Tool, public testing::WithParamInterface<std::string> {
   /// Returns what it had printed when the signal ended it.
   std::string interrupt_a_redrive(int signal) {
     const int before = handled;
+    // What a killed redrive has borrowed from SQS comes back after this long.
+    const auto usual_url = broker_url;
+    if (GetParam() == "sqs") broker_url += "&scan_visibility=5s";
     const rig::Process redrive(
         command({"dlq", "redrive"}, {"--reason", "max-attempts", "--rate", "5/s", "--json"}),
         here());
+    broker_url = usual_url;
     EXPECT_TRUE(rig::eventually([&] { return handled > before + 5; }, patience)) << redrive.err();
     redrive.signal(signal);
     EXPECT_EQ(redrive.wait(patience), 128 + signal) << redrive.err();

@@ -1,6 +1,6 @@
 #include <atomic>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <ferry/app.hpp>
 #include <ferry/dead_letter_queue.hpp>
@@ -16,6 +16,28 @@ namespace {
 
 using namespace std::chrono_literals;
 using Ids = std::vector<std::string>;
+
+struct CursorFaults {
+  bool cannot_remove = false;
+  bool hides_some = false;
+};
+
+class FaultyCursor final : public Cursor {
+ public:
+  FaultyCursor(std::unique_ptr<Cursor> inner, CursorFaults faults)
+      : inner_(std::move(inner)), faults_(faults) {}
+
+  std::vector<Envelope> next(std::size_t most) override { return inner_->next(most); }
+  void remove(std::span<const std::size_t> places) override {
+    if (faults_.cannot_remove) throw BrokerError("the link is down");
+    inner_->remove(places);
+  }
+  bool close() override { return inner_->close() && !faults_.hides_some; }
+
+ private:
+  std::unique_ptr<Cursor> inner_;
+  CursorFaults faults_;
+};
 
 /// Lets a test decide how each publish ends. Only those that it calls confirmed are stored.
 class Gate final : public ForwardingDriver {
@@ -33,6 +55,14 @@ class Gate final : public ForwardingDriver {
     done(std::move(results));
   }
 
+  std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout) override {
+    return std::make_unique<FaultyCursor>(ForwardingDriver::scan(queue, timeout), faults);
+  }
+  bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
+    return ForwardingDriver::browse(queue, timeout, visit) && !faults.hides_some;
+  }
+
+  CursorFaults faults;
   std::function<PublishStatus(const Outgoing&)> decide = [](const Outgoing&) {
     return PublishStatus::confirmed;
   };
@@ -186,6 +216,25 @@ TEST_F(DeadLetterTest, AnUnknownOutcomeOrRefusalsAloneEndTheRedrive) {
   EXPECT_EQ(unknown.done, 249U);
   EXPECT_EQ(ids_in("jobs.dlq").at(0), "7");
   EXPECT_EQ(letters.count(), 351U);
+}
+
+TEST_F(DeadLetterTest, AFailedRemovalLosesNothingAndWarnsOfRepeats) {
+  bury_many(3);
+  gate->faults.cannot_remove = true;
+  EXPECT_THAT([&] { letters.redrive(); },
+              testing::ThrowsMessage<BrokerError>(testing::HasSubstr("3 dead letters were sent")));
+  EXPECT_EQ(ids_in("jobs"), ids_in("jobs.dlq"));
+  EXPECT_EQ(letters.count(), 3U);
+}
+
+TEST_F(DeadLetterTest, AViewIsPartialOnlyIfMoreWasWanted) {
+  bury_many(3);
+  gate->faults.hides_some = true;
+  const auto go_on = [](const DeadLetter&) { return true; };
+  EXPECT_FALSE(letters.browse(go_on));
+  EXPECT_FALSE(letters.browse({.limit = 2}, go_on).partial);
+  EXPECT_FALSE(letters.redrive({.limit = 1}).partial);
+  EXPECT_TRUE(letters.purge({}).partial);
 }
 
 TEST_F(DeadLetterTest, AStopSettlesWhatWasSentAndCutsAWaitShort) {
