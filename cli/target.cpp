@@ -49,9 +49,9 @@ void Target::add_group_flags(Verb command) {
   topic.needs(command.flag("--group", "NAME",
                            "The topic's group, or a queue's on brokers that have them",
                            into(consumer.group, parse_name)));
-  command.flag(
-      "--dead-letter-queue", "NAME", "Holds the dead letters (default: such as QUEUE.dlq)",
-      into(consumer.dead_letters, [](auto name) { return DeadLetters::to(parse_name(name)); }));
+  command.flag("--dead-letter-queue", "NAME", "Holds the dead letters (default: such as QUEUE.dlq)",
+               into(consumer.dead_letters,
+                    [](const auto& name) { return DeadLetters::to(parse_name(name)); }));
 }
 
 void Target::add_consumer_flags(Verb command) {

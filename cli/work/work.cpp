@@ -101,7 +101,7 @@ void add_protection_flags(Verb command, WorkRequest& request) {
       "--breaker", "N",
       "After this many failures in a row, pause, and spend no attempts until a message succeeds",
       into(consumer.circuit_breaker,
-           [](auto text) { return CircuitBreaker{.failures = parse_positive<int>(text)}; }));
+           [](const auto& text) { return CircuitBreaker{.failures = parse_positive<int>(text)}; }));
   command
       .flag("--breaker-pause", "DURATION", "The wait before each trial (default: 30s)",
             into(request.breaker_pause, parse_period))
