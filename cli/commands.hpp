@@ -23,8 +23,8 @@ class BadInput : public std::runtime_error {
 
 void add_declare(Verb tool);
 void add_publish(Verb tool);
-/// `command` is what followed `--`.
-void add_work(Verb tool, std::vector<std::string> command);
+/// `words` are what followed `--`.
+void add_work(Verb tool, std::vector<std::string> words);
 void add_stats(Verb tool);
 void add_dlq(Verb tool);
 void add_outbox(Verb tool);

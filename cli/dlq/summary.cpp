@@ -53,18 +53,28 @@ void Summary::add(const DeadLetter& letter) {
 }
 
 std::vector<Summary::Row> Summary::rows(std::size_t errors_per_reason) const {
+  // These keep equal counts in the order that they were added, which is by name.
+  std::multimap<std::uint64_t, const std::string*, std::greater<>> by_count;
+  for (const auto& [reason, errors] : reasons_) by_count.emplace(errors.count, &reason);
+
   std::vector<Row> all;
-  for (const auto& [reason, errors] : reasons_) {
-    std::vector<Row> own;
-    for (const auto& [error, group] : errors.known) own.push_back({reason, error, group});
-    std::ranges::stable_sort(own, std::greater(), [](const Row& row) { return row.group.count; });
+  for (const auto& [count, reason] : by_count) {
+    const Errors& errors = reasons_.at(*reason);
+    std::multimap<std::uint64_t, Row, std::greater<>> own;
+    for (const auto& [error, group] : errors.known) {
+      own.emplace(group.count, Row{*reason, error, group});
+    }
     Group others = errors.others;
-    for (; own.size() > errors_per_reason; own.pop_back()) others.add(own.back().group);
-    if (others.count > 0) own.push_back({reason, {}, others});
-    all.insert(all.end(), own.begin(), own.end());
+    std::size_t shown = 0;
+    for (auto& [frequency, row] : own) {
+      if (++shown <= errors_per_reason) {
+        all.push_back(std::move(row));
+      } else {
+        others.add(row.group);
+      }
+    }
+    if (others.count > 0) all.push_back({*reason, {}, others});
   }
-  std::ranges::stable_sort(all, std::greater(),
-                           [this](const Row& row) { return reasons_.at(row.reason).count; });
   return all;
 }
 
