@@ -58,9 +58,6 @@ class Gate final : public ForwardingDriver {
   std::unique_ptr<Cursor> scan(const std::string& queue, Duration timeout) override {
     return std::make_unique<FaultyCursor>(ForwardingDriver::scan(queue, timeout), faults);
   }
-  bool browse(const std::string& queue, Duration timeout, const Visitor& visit) override {
-    return ForwardingDriver::browse(queue, timeout, visit) && !faults.hides_some;
-  }
 
   CursorFaults faults;
   std::function<PublishStatus(const Outgoing&)> decide = [](const Outgoing&) {
