@@ -44,6 +44,22 @@ void take_note(std::string_view note, const std::vector<Backlog>& backlogs,
   if (witness.offset > era.last.offset) era.last = witness;
 }
 
+/// By partition.
+std::vector<Eras> read_notes(const Client& client, const std::string& topic,
+                             const std::vector<Backlog>& backlogs,
+                             const std::function<Deadline()>& deadline) {
+  std::vector<Eras> eras(backlogs.size());
+  const std::string notes = removals_topic(topic);
+  if (!is_topic_name(notes) || !partition_count(client, notes, deadline())) return eras;
+  for (const Backlog& written : backlogs_of(client, notes, deadline())) {
+    Reader reader(client, notes, written.partition, written.stored);
+    while (const Record note = reader.next(deadline())) {
+      take_note({static_cast<const char*>(note->payload), note->len}, backlogs, eras);
+    }
+  }
+  return eras;
+}
+
 }  // namespace
 
 std::string fingerprint_of(const rd_kafka_message_t& record) {
@@ -67,17 +83,7 @@ std::string fingerprint_of(const rd_kafka_message_t& record) {
 std::vector<Removals> read_removals(const Client& client, const std::string& topic,
                                     const std::vector<Backlog>& backlogs,
                                     const std::function<Deadline()>& deadline) {
-  std::vector<Eras> eras(backlogs.size());
-  const std::string notes = removals_topic(topic);
-  if (is_topic_name(notes) && partition_count(client, notes, deadline())) {
-    for (const Backlog& written : backlogs_of(client, notes, deadline())) {
-      Reader reader(client, notes, written.partition, written.stored);
-      while (const Record note = reader.next(deadline())) {
-        take_note({static_cast<const char*>(note->payload), note->len}, backlogs, eras);
-      }
-    }
-  }
-
+  const auto eras = read_notes(client, topic, backlogs, deadline);
   std::vector<Removals> found;
   for (const Backlog& backlog : backlogs) {
     // Another pass may have noted a record that came after `backlog` was taken.
