@@ -39,6 +39,7 @@ std::vector<Place> places() {
   std::vector<Place> all{
       {.name = "sqlite", .url_options = "?lease=2s"},
       {.name = "rabbitmq"},
+      {.name = "rabbitmq_classic", .driver = "rabbitmq", .url_options = "?queue_type=classic"},
       {.name = "kafka",
        .url_options =
            "?partitions=3&rdkafka.session.timeout.ms=3000&rdkafka.heartbeat.interval.ms=200"},

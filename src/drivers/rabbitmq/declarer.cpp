@@ -23,6 +23,8 @@ Fault explain(const Declaration& declaration, Fault fault) {
   if (is_binding(declaration)) {
     fault.text =
         "cannot bind " + name + " to " + core::quote(declaration.source) + ": " + fault.text;
+  } else if (declaration.kind == Kind::queue_deletion) {
+    fault.text = "cannot delete the queue " + name + ": " + fault.text;
   } else if (declaration.need == Need::existing) {
     fault.text = "cannot find " + thing + ", which must be declared first: " + fault.text;
   } else {
@@ -85,6 +87,8 @@ void Declarer::ask() {
     channel_->send(AMQP_EXCHANGE_DECLARE_METHOD,
                    amqp_exchange_declare_t{0, name, borrow(it.exchange_type), way_ == Way::verify,
                                            /*durable=*/1, 0, 0, 0, arguments.get()});
+  } else if (it.kind == Kind::queue_deletion) {
+    channel_->send(AMQP_QUEUE_DELETE_METHOD, amqp_queue_delete_t{0, name, 0, 0, 0});
   } else if (it.kind == Kind::exchange_binding) {
     channel_->send(AMQP_EXCHANGE_BIND_METHOD,
                    amqp_exchange_bind_t{0, name, borrow(it.source), borrow(it.routing_key), 0,
@@ -136,7 +140,8 @@ void Declarer::on_closed(const Fault& fault) {
 void Declarer::on_refused(const Fault& fault) {
   const Declaration& it = plan_[next_];
   const bool differs = fault.code == AMQP_PRECONDITION_FAILED && it.need == Need::any;
-  const bool may_exist = !is_binding(it) && (differs || fault.code == AMQP_ACCESS_REFUSED);
+  const bool makes = it.kind == Kind::queue || it.kind == Kind::exchange;
+  const bool may_exist = makes && (differs || fault.code == AMQP_ACCESS_REFUSED);
   if (way_ == Way::declare_as_classic || it.need == Need::optional) {
     move_on();
   } else if (way_ == Way::declare && may_exist) {

@@ -72,7 +72,8 @@ void DelayLevels::add_exit(Plan& plan, const Exit& exit, Need need) const {
   // keep a topic that has lost its groups from stopping a level.
   Arguments keeps_nothing = plain_queue(QueueType::classic);
   keeps_nothing["x-max-length"] = 0;
-  plan.push_back({Kind::queue, Need::any, discard(), keeps_nothing});
+  plan.push_back(
+      {Kind::queue, need == Need::optional ? need : Need::any, discard(), keeps_nothing});
   plan.push_back({Kind::queue_binding, need, discard(), {}, "", due(), "#.topic"});
   plan.push_back({Kind::exchange_binding, need, exit.name, {}, "", due(), key});
 }

@@ -70,7 +70,8 @@ class RabbitDriver final : public Driver {
             .max_publish_delay = DelayLevels::longest,
             .max_hold = options.consumer_timeout,
             .topics = true,
-            .reply_queues = true};
+            .reply_queues = true,
+            .crash_marks = true};
   }
 
   void connect(const DriverContext& context, Deadline deadline) override {

@@ -15,6 +15,7 @@ Feed::Feed(Runtime& runtime, const QueueSpec& spec, Layout layout, Receiver& rec
       window_(spec.prefetch),
       ordered_(spec.ordering == Ordering::key),
       receiver_(&receiver),
+      marks_(runtime, layout_.queue),
       pacer_(runtime.options) {}
 
 SubscriptionInfo Feed::info() const {
@@ -72,6 +73,9 @@ void Feed::on_open() {
 }
 
 void Feed::on_method(const Method& method) {
+  if (method.id == AMQP_QUEUE_DECLARE_OK_METHOD && !now_.marks_behind_acks.empty()) {
+    return write_next_mark();
+  }
   if (receiver_ == nullptr) {
     if (method.id == AMQP_QUEUE_DECLARE_OK_METHOD || method.id == AMQP_QUEUE_DELETE_OK_METHOD) {
       channel_->close();
@@ -121,7 +125,10 @@ void Feed::detach() {
   timer_->cancel();
   declarer_.reset();
   channel_.reset();
+  acks_timer_.reset();
+  for (const Step& step : now_.marks_behind_acks) answer({step.ticket, StepStatus::stale});
   now_ = {};
+  first_window_left_ = 0;
   ++epoch_;
 }
 
@@ -137,14 +144,19 @@ void Feed::close(Deadline deadline, std::function<void()> closed) {
   receiver_ = nullptr;
   closed_ = std::move(closed);
   declarer_.reset();
+  marks_.abandon();
   if (now_.consuming == Consuming::not_ready) return on_closed({});
   timer_->start(deadline, [this] { on_closed({}); });
   if (layout_.takes_replies) {
     return channel_->send(AMQP_QUEUE_DELETE_METHOD,
                           amqp_queue_delete_t{0, borrow(layout_.queue), 0, 0, 0});
   }
-  // A channel that closes drops the acks that it has not yet passed to a quorum queue. A question
-  // to the queue gives them time to get there.
+  ask_queue();
+}
+
+/// A channel that closes drops the acks that it has not yet passed to a quorum queue. A question to
+/// the queue gives them time to get there.
+void Feed::ask_queue() {
   channel_->send(AMQP_QUEUE_DECLARE_METHOD,
                  amqp_queue_declare_t{0, borrow(layout_.queue), /*passive=*/1, 0, 0, 0, 0, {}});
 }
@@ -195,14 +207,18 @@ void Feed::await_answer(Consuming state) {
 
 void Feed::on_content(Content& content) {
   if (receiver_ == nullptr) return;
-  auto [message, redeliveries] = runtime_.format->read(content, layout_.queue, pool_);
+  auto [message, redeliveries, counted] = runtime_.format->read(content, layout_.queue, pool_);
   if (message.type.empty() && *layout_.consumer.type_from_routing_key) {
     message.type = properties(message)->routing_key;
   }
+  // A classic queue does not count. What a crash gave back is first in it for the next process.
+  const bool suspect = first_window_left_ > 0 && redeliveries > 0 && !counted;
+  if (first_window_left_ > 0) --first_window_left_;
   now_.unacked.add(content.tag);
   now_.arrived.push_back({.message = std::make_shared<const Envelope>(std::move(message)),
                           .token = {content.tag, epoch_},
-                          .redeliveries = redeliveries});
+                          .redeliveries = redeliveries,
+                          .suspect = suspect});
   hand_over_soon();
 }
 
@@ -238,10 +254,19 @@ void Feed::settle(const std::vector<Step>& steps) {
   std::vector<std::uint64_t> acked;
   std::vector<Publication> copies;
   std::vector<std::uint64_t> copy_tickets;
+  std::vector<Step> marks;
   for (const Step& step : steps) {
     const std::uint64_t tag = step.token.id;
+    if (step.action == Action::unmark) {
+      unmark(step);
+      continue;
+    }
     if (step.token.epoch != epoch_ || !now_.unacked.holds(tag)) {
       results_.push_back({step.ticket, StepStatus::stale});
+      continue;
+    }
+    if (step.action == Action::mark) {
+      marks.push_back(step);
       continue;
     }
     if (step.action == Action::copy_to_retry || step.action == Action::copy_to_dead_letter) {
@@ -263,6 +288,7 @@ void Feed::settle(const std::vector<Step>& steps) {
   for (const auto [tag, multiple] : now_.unacked.ack(std::move(acked))) {
     channel_->send(AMQP_BASIC_ACK_METHOD, amqp_basic_ack_t{tag, multiple ? 1 : 0});
   }
+  for (Step& step : marks) begin_mark(std::move(step));
   if (!copies.empty()) publish_copies(std::move(copies), std::move(copy_tickets));
   hand_over();
 }
@@ -300,6 +326,12 @@ void Feed::publish_copies(std::vector<Publication> copies, std::vector<std::uint
       std::move(copies), Deadline::clock::now() + runtime_.options.reply_timeout, std::move(done));
 }
 
+void Feed::answer(StepResult result) {
+  if (receiver_ == nullptr) return;
+  results_.push_back(std::move(result));
+  hand_over_soon();
+}
+
 /// A copy is refused if its queue has been deleted.
 void Feed::mend_queues() {
   if (declarer_ || now_.consuming == Consuming::not_ready || !runtime_.options.declare) return;
@@ -309,6 +341,39 @@ void Feed::mend_queues() {
                       declarer_.reset();
                       if (!findings.fault) learn(findings);
                     });
+}
+
+// Crash marks.
+
+void Feed::begin_mark(Step step) {
+  now_.marks_behind_acks.push_back(std::move(step));
+  ask_queue();
+  if (!acks_timer_) await_acks();
+}
+
+void Feed::await_acks() {
+  const Duration timeout = runtime_.options.reply_timeout;
+  acks_timer_.emplace(runtime_.loop).start(timeout, [this, timeout] {
+    on_closed({"the queue did not answer its consumer within " + core::describe(timeout)});
+  });
+}
+
+// From here a mark is never stale, even if the channel goes, so that the engine will remove it.
+void Feed::write_next_mark() {
+  const Step step = std::move(now_.marks_behind_acks.front());
+  now_.marks_behind_acks.pop_front();
+  acks_timer_.reset();
+  if (receiver_ == nullptr) return;
+  if (!now_.marks_behind_acks.empty()) await_acks();
+  marks_.add(step,
+             [self = shared_from_this()](StepResult result) { self->answer(std::move(result)); });
+}
+
+void Feed::unmark(const Step& step) {
+  marks_.remove(step, [self = shared_from_this(), epoch = step.token.epoch](StepResult result) {
+    if (epoch != self->epoch_) result.status = StepStatus::stale;
+    self->answer(std::move(result));
+  });
 }
 
 }  // namespace ferry::rabbitmq

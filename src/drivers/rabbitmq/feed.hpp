@@ -1,11 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "drivers/rabbitmq/marks.hpp"
 #include "drivers/rabbitmq/runtime.hpp"
 #include "drivers/rabbitmq/unacked.hpp"
 
@@ -40,6 +42,7 @@ class Feed final : public std::enable_shared_from_this<Feed>, private Channel::L
     std::vector<Delivery> arrived{};  ///< Not handed over yet.
     std::size_t handed_over = 0;      ///< And not finished.
     std::vector<std::uint64_t> kept_in_place{};
+    std::deque<Step> marks_behind_acks{};  ///< Each awaits an answer from the queue.
   };
 
   void on_open() override;
@@ -55,6 +58,12 @@ class Feed final : public std::enable_shared_from_this<Feed>, private Channel::L
   void consume();
   void await_answer(Consuming state);
 
+  void ask_queue();
+  void begin_mark(Step step);
+  void write_next_mark();
+  void unmark(const Step& step);
+  void await_acks();
+  void answer(StepResult result);
   void release(std::uint64_t tag);
   [[nodiscard]] Publication copy_for(const Step& step) const;
   void publish_copies(std::vector<Publication> copies, std::vector<std::uint64_t> tickets);
@@ -79,8 +88,11 @@ class Feed final : public std::enable_shared_from_this<Feed>, private Channel::L
   std::optional<Declarer> declarer_;
   std::optional<Channel> channel_;
   std::optional<net::Timer> timer_;
+  std::optional<net::Timer> acks_timer_;
+  Marks marks_;
   Pacer pacer_;
   std::uint64_t epoch_ = 1;
+  std::size_t first_window_left_ = window_;  ///< Of the first channel.
   Attachment now_;
   std::vector<StepResult> results_;
   bool hand_over_posted_ = false;

@@ -361,6 +361,7 @@ void MessageFormat::read_header(const amqp_table_entry_t& entry, const Content& 
   if (is_count && !content.redelivered) return;
   Headers::Entry header = to_header(entry, content.properties.size());
   if (is_count) {
+    received.counted = true;
     received.redeliveries = static_cast<std::uint32_t>(
         std::clamp<std::int64_t>(core::parse_integer(header.value).value_or(0),
                                  received.redeliveries, std::numeric_limits<std::int32_t>::max()));

@@ -28,6 +28,7 @@ struct Publication {
 struct Received {
   Envelope message{};
   std::uint32_t redeliveries = 0;
+  bool counted = false;  ///< If not, `redeliveries` says only whether there were any.
 };
 
 /// How an envelope is written in AMQP. Thread-safe.

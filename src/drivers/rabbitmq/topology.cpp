@@ -186,8 +186,12 @@ Layout layout_of(const QueueSpec& spec, const Options& options) {
   }
   check_queues_differ(layout);
 
-  // A queue that was deleted and made again has lost this binding, while messages may be waiting.
-  if (options.declare) DelayLevels(options).add_exit(layout.plan, {queue}, Need::optional);
+  // What was deleted and made again has lost its exit, while messages may be waiting.
+  if (options.declare) {
+    const DelayLevels levels(options);
+    levels.add_exit(layout.plan, {queue}, Need::optional);
+    if (spec.topic) levels.add_exit(layout.plan, {spec.queue, true}, Need::optional);
+  }
   return layout;
 }
 

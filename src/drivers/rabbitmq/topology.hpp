@@ -14,7 +14,7 @@ inline const std::string queue_type_argument = "x-queue-type";
 inline const std::string delivery_limit_argument = "x-delivery-limit";
 
 struct Declaration {
-  enum class Kind { exchange, queue, exchange_binding, queue_binding };
+  enum class Kind { exchange, queue, exchange_binding, queue_binding, queue_deletion };
   enum class Need {
     existing,  ///< It is only verified.
     any,       ///< It is made if it is missing, and otherwise used as it is.

@@ -23,7 +23,7 @@ ferry_add_test(rabbitmq BROKERS rabbitmq rabbitmq4 TIMEOUT 900
   LIBRARIES ferry_rabbitmq_fixture)
 
 ferry_add_test(rabbitmq_routes BROKERS rabbitmq rabbitmq4 TIMEOUT 900
-  SOURCES passes_test.cpp routes_test.cpp LIBRARIES ferry_rabbitmq_fixture)
+  SOURCES marks_test.cpp passes_test.cpp routes_test.cpp LIBRARIES ferry_rabbitmq_fixture)
 
 ferry_add_test(rabbitmq_conformance BROKERS rabbitmq rabbitmq4 TIMEOUT 900
   SOURCES conformance_test.cpp LIBRARIES ferry::conformance ${with_client})

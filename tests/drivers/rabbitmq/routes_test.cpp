@@ -4,6 +4,7 @@
 
 #include <ferry/caller.hpp>
 
+#include "drivers/rabbitmq/delays.hpp"
 #include "drivers/rabbitmq/fixture.hpp"
 
 namespace ferry::rabbitmq {
@@ -72,6 +73,20 @@ TEST_P(Topics, DelayedMessagesOfOneThatHasLostItsGroupsHoldUpNoOthers) {
   behind.delay = 1ms;
   connection().publish(behind);
   await_ready(queue, 1);
+}
+
+TEST_P(Topics, AnExchangeThatIsMadeAgainGetsTheDelayedMessagesThatWait) {
+  const std::string group = declare_group("audit");
+  connection().publish(for_topic("makes the levels", 1ms));
+  await_ready(group, 1);
+  const RawClient client = box.raw();
+  ASSERT_NE(amqp_exchange_delete(client.get(), RawClient::channel, borrow(topic), 0), nullptr);
+  declare_group("audit");
+
+  // As one that was delayed before the deletion falls due.
+  const std::string key = DelayLevels::routing_key(1ms, {topic, true});
+  connection().publish(outgoing("waited", {.exchange = "ferry.delays.0", .routing_key = key}));
+  await_ready(group, 2);
 }
 
 TEST_P(Topics, AnExchangeThatRoutesByKeyCanServeAsOne) {
