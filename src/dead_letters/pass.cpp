@@ -147,14 +147,17 @@ void DeadLetterQueue::Pass::take_page(Cursor& cursor, std::vector<Envelope> page
   for (std::size_t place = 0; place < page.size() && !at_limit(); ++place) {
     if (auto letter = choose(std::move(page[place]), place)) letters.push_back(std::move(*letter));
   }
-  if (purpose_ == Purpose::redrive) letters = send_back(std::move(letters));
+  if (purpose_ == Purpose::redrive && !letters.empty()) {
+    cursor.remove({});  // A broker that cannot remove says so before any copy is made.
+    letters = send_back(std::move(letters));
+  }
   if (letters.empty()) return;
 
   std::vector<std::size_t> places(letters.size());
   std::ranges::transform(letters, places.begin(), &Chosen::place);
   try {
     cursor.remove(places);
-  } catch (const BrokerError& error) {
+  } catch (const Error& error) {
     if (purpose_ != Purpose::redrive) throw;
     throw BrokerError(std::to_string(places.size()) +
                       " dead letters were sent back but perhaps not removed, so another redrive "

@@ -48,6 +48,8 @@ struct Options {
   Duration max_retry_delay = std::chrono::minutes(15);
   /// How many waiting records of a retry partition are searched for one that is due.
   std::size_t retry_lookahead = 10'000;
+  /// The retry topic that a redrive writes to, in place of the one that each letter names.
+  std::string redrive_to{};
 
   /// The least time between commits. A crash repeats the work done since the last.
   Duration commit_interval{100};

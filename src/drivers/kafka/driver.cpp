@@ -1,8 +1,10 @@
+#include <map>
 #include <mutex>
 #include <utility>
 
 #include <ferry/drivers/kafka.hpp>
 
+#include "core/text.hpp"
 #include "drivers/kafka/backlog.hpp"
 #include "drivers/kafka/inspect.hpp"
 #include "drivers/kafka/producer.hpp"
@@ -29,7 +31,8 @@ class KafkaDriver final : public Driver {
             .in_process_delay = options_.in_process_delay,
             .max_retry_delay = options_.max_retry_delay,
             .max_publish_delay = Duration::zero(),
-            .topics = true};
+            .topics = true,
+            .crash_marks = true};
   }
 
   void connect(const DriverContext& context, Deadline deadline) override {
@@ -46,8 +49,11 @@ class KafkaDriver final : public Driver {
     auto main_client = consumer(route.main, route, deadline);
     const auto if_missing = options_.create_topics ? IfMissing::create : IfMissing::refuse;
     const bool retries = prepare(*main_client, route, if_missing, deadline);
-    if (route.start == Start::latest) {
-      start_at_end(*consumer(route.main, route, deadline), route.main.topic, deadline);
+    if (!retries && !route.dead_letter_topic.empty()) {
+      link->context.logger.warn(
+          "the consumer has no retry topic, so its dead letters cannot be redriven: declare its "
+          "queue, then restart it",
+          {{"topic", route.main.topic}, {"retry_topic", route.retry.topic}});
     }
     return start_subscription(
         {.options = options_,
@@ -61,8 +67,11 @@ class KafkaDriver final : public Driver {
   }
 
   void publish(std::vector<Outgoing> messages, Deadline deadline, PublishCallback done) override {
-    for (Outgoing& each : messages) {
-      if (each.group) each.queue = topic_of_group(each);
+    if (auto refusals = address_to_groups(messages); !refusals.empty()) {
+      done = [refusals = std::move(refusals), done = std::move(done)](auto results) {
+        for (const auto& [index, cause] : refusals) results[index].error = cause;
+        done(std::move(results));
+      };
     }
     if (const auto link = connected()) {
       link->producer->publish(messages, deadline, std::move(done));
@@ -138,13 +147,44 @@ class KafkaDriver final : public Driver {
     throw BrokerError(std::string(closed_text));
   }
 
-  /// A topic that only the group of `outgoing` reads.
-  [[nodiscard]] std::string topic_of_group(const Outgoing& outgoing) const {
-    const auto* way = std::any_cast<WayBack>(&outgoing.message.native);
-    if (way != nullptr && way->topic == outgoing.queue && way->group == outgoing.group) {
-      return way->retry_topic;
+  /// Returns why some have no way to their group, by index. They are left with no topic, which the
+  /// producer refuses.
+  std::map<std::size_t, std::string> address_to_groups(std::vector<Outgoing>& messages) const {
+    std::map<std::size_t, std::string> refusals;
+    for (std::size_t index = 0; index < messages.size(); ++index) {
+      Outgoing& each = messages[index];
+      try {
+        if (each.group) each.queue = topic_of_group(each);
+      } catch (const ConfigError& error) {
+        each.queue.clear();
+        refusals[index] = error.what();
+      }
     }
-    return retry_topic_for(outgoing.queue, outgoing.group.value_or(""), options_);
+    return refusals;
+  }
+
+  /// A topic that only the group of `outgoing` reads. Throws `ConfigError` if that is in doubt.
+  [[nodiscard]] std::string topic_of_group(const Outgoing& outgoing) const {
+    if (!options_.redrive_to.empty()) return options_.redrive_to;
+    auto implied = retry_topic_for(outgoing.queue, outgoing.group.value_or(""), options_);
+    const auto* way = std::any_cast<WayBack>(&outgoing.message.native);
+    if (way == nullptr || way->topic != outgoing.queue || way->group != outgoing.group) {
+      return implied;
+    }
+    if (way->retry_topic.empty()) {
+      throw ConfigError(
+          "its consumer read no retry topic: declare the queue, restart the consumer, and set "
+          "redrive_to to its retry topic, by default " +
+          core::quote(implied));
+    }
+    // Either the service has a new prefix, or the letter is another service's.
+    const bool prefix_given = options_.group_prefix != Options().group_prefix;
+    if (prefix_given && way->group.empty() && way->retry_topic != implied) {
+      throw ConfigError("its consumer read " + core::quote(way->retry_topic) +
+                        ", but group_prefix implies " + core::quote(implied) +
+                        ": set redrive_to to the one that is read now");
+    }
+    return way->retry_topic;
   }
 
   /// A client in the stream's group, which it has not joined.
@@ -155,12 +195,15 @@ class KafkaDriver final : public Driver {
         require_connected()->context.logger, deadline);
   }
 
-  /// Returns whether the route has a retry topic.
+  /// Sees to the topics and to where the group starts. Returns whether there is a retry topic.
   bool prepare(const Client& client, const Route& route, IfMissing if_missing, Deadline deadline) {
     const bool retries = prepare_topics(client, route, options_, if_missing, deadline);
     const auto producer = require_connected()->producer;
     for (const auto& topic : {route.main.topic, route.retry.topic, route.dead_letter_topic}) {
       producer->refresh(topic, deadline);
+    }
+    if (route.start == Start::latest) {
+      start_at_end(*consumer(route.main, route, deadline), route.main.topic, deadline);
     }
     return retries;
   }

@@ -73,8 +73,8 @@ class Pass final : public Cursor {
       const auto& [position, fingerprint] = page_.at(place);
       going[position.partition][position.offset] = fingerprint;
     }
-    if (going.empty()) return;
     const std::string topic = removals_topic(parts_.topic);
+    // Even with nothing to remove, since that is how a redrive asks before its first copy.
     if (!can_note_) {
       prepare_removals(*parts_.client, parts_.topic, parts_.options,
                        parts_.options.create_topics ? IfMissing::create : IfMissing::refuse,
@@ -82,6 +82,7 @@ class Pass final : public Cursor {
       parts_.producer->refresh(topic, deadline());
       can_note_ = true;
     }
+    if (going.empty()) return;
     std::vector<Outgoing> notes;
     notes.reserve(going.size());
     for (const auto& [partition, records] : going) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <ranges>
 #include <utility>
 
 #include "core/text.hpp"
@@ -40,7 +41,7 @@ Duration session_timeout_of(const Client& client) {
 }
 
 bool is_uncommitted(const std::unique_ptr<Partition>& partition) {
-  return partition->offsets().version() != partition->committed_version;
+  return partition->version() != partition->committed_version;
 }
 
 }  // namespace
@@ -49,7 +50,8 @@ Member::Member(std::unique_ptr<Client> client, const std::string& topic, bool ho
                Context context)
     : client_(std::move(client)),
       context_(std::move(context)),
-      source_{*client_, topic, holds_retries, context_.options, context_.names, context_.logger},
+      source_{*client_,       topic,           holds_retries,    context_.options,
+              context_.names, context_.logger, context_.prefetch},
       pulse_(*client_, topic, context_.options.silence_timeout),
       session_timeout_(session_timeout_of(*client_)) {
   context_.mailbox.watch(client_->events());
@@ -75,6 +77,7 @@ Deadline Member::serve() {
   take_pulse();
   hold_while_commits_stall();
 
+  commit_if_hurried();
   auto wake = now() + tick;
   if (committing_.empty() && !all_committed()) {
     const auto pause = commit_failed_ ? tick : context_.options.commit_interval;
@@ -82,6 +85,11 @@ Deadline Member::serve() {
     wake = std::min(wake, last_commit_ + std::max(pause, Duration(1)));
   }
   return wake;
+}
+
+void Member::commit_if_hurried() {
+  // After a failure, `serve` sets the pace.
+  if (!commit_failed_ && std::ranges::any_of(partitions_, &Partition::in_a_hurry)) commit();
 }
 
 Link Member::link() const {
@@ -214,6 +222,11 @@ bool Member::revoke(Rebalance& rebalance) {
         partitions_, [&](const auto& each) { return is_going(each) && each->held() > 0; });
     if (running && stage_ == Stage::member && now() < *rebalance.handlers_by) return false;
 
+    for (const auto& partition : partitions_ | std::views::filter(is_going)) {
+      partition->crashes().close();
+      // A handler that outlasts the revocation has not crashed, and cannot remove its mark later.
+      if (stage_ == Stage::member) partition->crashes().withdraw_marks();
+    }
     const bool uncommitted = std::ranges::any_of(
         partitions_, [&](const auto& each) { return is_going(each) && is_uncommitted(each); });
     if (uncommitted && now() < *rebalance.handlers_by + last_commit_timeout) {
@@ -255,7 +268,7 @@ void Member::restart_rewound() {
     partition.reset();  // First, as it ends the watch on the queue that both share.
     partition = open(id, Commit{.offset = offset});
     // The group's commit lies beyond this, and the next owner would skip to it.
-    partition->committed_version = partition->offsets().version() - 1;
+    partition->recommit();
     partition->refetch();
     context_.recall({epoch});
   }
@@ -282,9 +295,9 @@ void Member::commit() {
   const auto list = new_partition_list();
   for (const auto& partition : partitions_) {
     if (!is_uncommitted(partition)) continue;
-    const auto [offset, metadata] = partition->offsets().commit(max_metadata_bytes_);
+    const auto [offset, metadata] = partition->commit(max_metadata_bytes_);
     set_metadata(*client_, add_partition(list, source_.topic, partition->id(), offset), metadata);
-    committing_.push_back({partition->epoch(), partition->offsets().version()});
+    committing_.push_back({partition->epoch(), partition->version()});
   }
   rd_kafka_commit_queue(client_->get(), list.get(), client_->events(), nullptr, nullptr);
 }
@@ -311,6 +324,10 @@ void Member::on_committed(rd_kafka_event_t* event) {
       break;
     case RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE:
       max_metadata_bytes_ /= 2;
+      context_.logger.warn(
+          "Kafka takes little metadata in a commit, so finished offsets and crash marks may be "
+          "forgotten: set offset.metadata.max.bytes to 4096",
+          {{"topic", source_.topic}});
       break;
     case RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID:
       fenced_ = true;
@@ -330,9 +347,13 @@ void Member::on_committed(rd_kafka_event_t* event) {
 void Member::leave(Deadline deadline) {
   if (stage_ != Stage::member) return;
   stage_ = Stage::committing;
-  leave_by_ = deadline;
-  client_->destroy_by(deadline);
-  for (const auto& partition : partitions_) partition->stop();
+  // To say that this end is clean is not worth a long wait for a dead broker.
+  leave_by_ = all_committed() ? std::min(deadline, now() + leave_timeout) : deadline;
+  client_->destroy_by(leave_by_);
+  for (const auto& partition : partitions_) {
+    partition->stop();
+    partition->crashes().close();
+  }
 }
 
 void Member::go_on_leaving() {
@@ -348,7 +369,7 @@ void Member::go_on_leaving() {
   }
   if (now() < leave_by_ && rd_kafka_consumer_closed(client_->get()) == 0) return;
   if (stage_ == Stage::committing && !all_committed()) {
-    context_.logger.warn("Kafka did not take the last commit; its records will be delivered again",
+    context_.logger.warn("Kafka did not take the last commit; records may be delivered again",
                          {{"topic", source_.topic}});
   }
   stage_ = Stage::left;

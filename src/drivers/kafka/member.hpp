@@ -23,6 +23,7 @@ class Member {
     const Options& options;
     const core::WireNames& names;
     const Logger& logger;
+    std::size_t prefetch;
     Mailbox& mailbox;
     /// Asks the engine for the deliveries of the partitions with these epochs.
     std::function<void(const std::vector<std::uint64_t>&)> recall;
@@ -35,6 +36,8 @@ class Member {
   /// Does what is due, and returns when it next needs to. It waits for a broker only while it is
   /// getting partitions or has lost every link, and then briefly.
   Deadline serve();
+  /// Part of `serve`, for when the partitions may have changed since.
+  void commit_if_hurried();
 
   /// Begins to commit and leave. `serve` does the rest.
   void leave(Deadline deadline);

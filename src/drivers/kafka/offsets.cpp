@@ -11,12 +11,8 @@ namespace {
 
 constexpr std::string_view format_tag = "ferry1";
 
-/// Removes from `text`, and returns, all that comes before the first `separator`.
-std::string_view take_until(std::string_view& text, char separator) {
-  const auto end = text.find(separator);
-  const auto piece = text.substr(0, end);
-  text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
-  return piece;
+std::string head_for(std::int64_t offset) {
+  return std::string(format_tag) + " at=" + std::to_string(offset);
 }
 
 /// Moves `offset` on by a count. Returns false if `count` is not one, or is too large.
@@ -77,7 +73,7 @@ std::vector<OffsetRange> OffsetSet::ranges() const {
 
 std::string format_metadata(std::int64_t offset, const std::vector<OffsetRange>& ranges,
                             std::size_t max_bytes) {
-  auto text = std::string(format_tag) + " at=" + std::to_string(offset) + " done=";
+  auto text = head_for(offset) + " done=";
   const auto head_size = text.size();
   for (const auto& [begin, end] : ranges) {
     const auto run = (text.size() == head_size ? "" : ",") + std::to_string(begin - offset) + '+' +
@@ -89,6 +85,13 @@ std::string format_metadata(std::int64_t offset, const std::vector<OffsetRange>&
   return text.size() == head_size ? std::string() : text;
 }
 
+std::string_view take_until(std::string_view& text, char separator) {
+  const auto end = text.find(separator);
+  const auto piece = text.substr(0, end);
+  text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
+  return piece;
+}
+
 std::string_view field_of(std::string_view metadata, std::string_view name) {
   if (take_until(metadata, ' ') != format_tag) return {};
   while (!metadata.empty()) {
@@ -98,9 +101,12 @@ std::string_view field_of(std::string_view metadata, std::string_view name) {
   return {};
 }
 
+bool describes_its_offset(const Commit& commit) {
+  return core::parse_integer(field_of(commit.metadata, "at")) == commit.offset;
+}
+
 std::vector<OffsetRange> finished_beyond(const Commit& commit) {
-  // A tool that moves a group's offset may keep the metadata, which then describes other records.
-  if (core::parse_integer(field_of(commit.metadata, "at")) != commit.offset) return {};
+  if (!describes_its_offset(commit)) return {};
   return parse_runs(field_of(commit.metadata, "done"), commit.offset);
 }
 
@@ -135,7 +141,7 @@ void OffsetTracker::finish(std::int64_t offset) {
   ++version_;
 }
 
-Commit OffsetTracker::commit(std::size_t max_metadata_bytes) const {
+Commit OffsetTracker::commit(std::size_t max_metadata_bytes, std::string_view fields) const {
   const auto next = next_.value_or(0);
   const auto offset = unfinished_.empty() ? next : unfinished_.front();
 
@@ -153,7 +159,11 @@ Commit OffsetTracker::commit(std::size_t max_metadata_bytes) const {
   add(begin, next);
   for (const auto& range : inherited_) add(std::max(range.begin, next), range.end);
 
-  return {.offset = offset, .metadata = format_metadata(offset, ranges, max_metadata_bytes)};
+  if (head_for(offset).size() + fields.size() > max_metadata_bytes) fields = {};
+  auto metadata = format_metadata(offset, ranges, max_metadata_bytes - fields.size());
+  if (metadata.empty() && !fields.empty()) metadata = head_for(offset);
+  metadata += fields;
+  return {.offset = offset, .metadata = std::move(metadata)};
 }
 
 }  // namespace ferry::kafka

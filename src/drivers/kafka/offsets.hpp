@@ -54,6 +54,10 @@ std::string format_metadata(std::int64_t offset, const std::vector<OffsetRange>&
                             std::size_t max_bytes = std::numeric_limits<std::size_t>::max());
 /// Empty if `metadata` is not in that format, or has no such field.
 std::string_view field_of(std::string_view metadata, std::string_view name);
+/// A tool that moves a group's offset may keep the metadata, which then describes other records.
+bool describes_its_offset(const Commit& commit);
+/// Removes from `text`, and returns, all that comes before the first `separator`.
+std::string_view take_until(std::string_view& text, char separator);
 
 /// Knows which of a partition's records are finished, though they finish in any order.
 ///
@@ -75,8 +79,9 @@ class OffsetTracker {
   [[nodiscard]] std::optional<std::int64_t> next() const { return next_; }
   /// Rises whenever there is something new to commit, and so is 0 until there is.
   [[nodiscard]] std::uint64_t version() const { return version_; }
-  /// Lists the earliest finished ranges that fit; a later owner runs the others again.
-  [[nodiscard]] Commit commit(std::size_t max_metadata_bytes) const;
+  /// Lists the earliest finished ranges that fit; a later owner runs the others again. Further
+  /// `fields` have the first claim to the room.
+  [[nodiscard]] Commit commit(std::size_t max_metadata_bytes, std::string_view fields = {}) const;
 
  private:
   std::optional<std::int64_t> next_;

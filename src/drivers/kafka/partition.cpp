@@ -36,10 +36,21 @@ Partition::Partition(const Source& source, std::int32_t id, const std::optional<
       id_(id),
       epoch_(new_epoch()),
       queue_(source.client.records_of(source.topic, id)),
-      offsets_(commit) {}
+      offsets_(commit),
+      crashes_(commit, source.prefetch) {}
+
+bool Partition::in_a_hurry() const {
+  return committed_version < hurried_version_ ||
+         (crashes_.on_probation() && version() - committed_version >= CrashNote::leash / 2);
+}
+
+bool Partition::awaits_commit() const {
+  return committed_version < opened_version_ ||
+         (crashes_.on_probation() && version() - committed_version >= CrashNote::leash);
+}
 
 bool Partition::may_have(Timestamp time) const {
-  if (stopped_ || source_.on_hold) return false;
+  if (stopped_ || source_.on_hold || awaits_commit()) return false;
   if (!waiting_.empty() && *next_due() <= time) return true;
   return !drained_ && (!holds_retries() || can_look_ahead());
 }
@@ -53,11 +64,20 @@ std::optional<Delivery> Partition::take(Timestamp time) {
     entry = read();
   }
   if (!entry) return std::nullopt;
+  if (!crashes_.is_open()) {
+    // The first record waits until a crash would be counted. An idle partition commits nothing.
+    crashes_.open();
+    opened_version_ = hurried_version_ = version();
+    wait(std::move(*entry), Timestamp());
+    return std::nullopt;
+  }
 
   const auto offset = entry->offset;
+  if (entry->redeliveries == 0) entry->suspect = crashes_.hand_over(offset, time);
   Delivery delivery{.message = entry->message,
                     .token = {.id = static_cast<std::uint64_t>(offset), .epoch = epoch_},
-                    .redeliveries = entry->redeliveries};
+                    .redeliveries = entry->redeliveries,
+                    .suspect = entry->suspect};
   if (!holds_retries()) delivery.position = {.partition = id_, .offset = offset};
   if (held_.empty() || held_.back().offset < offset) {
     held_.push_back(std::move(*entry));
@@ -73,7 +93,14 @@ std::optional<Timestamp> Partition::next_due() const {
 }
 
 void Partition::finish(std::int64_t offset) {
-  if (take_held(offset)) offsets_.finish(offset);
+  if (!take_held(offset)) return;
+  offsets_.finish(offset);
+  crashes_.finish(offset, held_.empty() ? std::nullopt : std::optional(held_.front().offset));
+  acquit_if_caught_up();
+}
+
+void Partition::acquit_if_caught_up() {
+  if (at_end_ && held_.empty() && waiting_.empty()) crashes_.acquit();
 }
 
 void Partition::release(std::int64_t offset) {
@@ -99,6 +126,7 @@ std::optional<Partition::Entry> Partition::read() {
       rewound_to_ = record->offset;
     } else {
       fault_.clear();
+      at_end_ = false;
       gauge_.note_read(record->len);
       if (!offsets_.read(record->offset)) continue;
       Entry entry{.offset = record->offset, .message = std::make_shared<Envelope>()};
@@ -114,6 +142,8 @@ void Partition::note_error(const rd_kafka_message_t& error) {
   if (error.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
     // This carries the commit past a closing transaction marker.
     offsets_.pass_to(error.offset);
+    at_end_ = true;
+    acquit_if_caught_up();
     fault_.clear();
     return;
   }
@@ -166,6 +196,11 @@ std::optional<Partition::Entry> Partition::take_held(std::int64_t offset) {
   auto entry = std::move(*found);
   held_.erase(found);
   return entry;
+}
+
+Partition* find_epoch(std::span<Partition* const> partitions, std::uint64_t epoch) {
+  const auto found = std::ranges::find(partitions, epoch, &Partition::epoch);
+  return found == partitions.end() ? nullptr : *found;
 }
 
 }  // namespace ferry::kafka

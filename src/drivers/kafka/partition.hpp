@@ -6,11 +6,13 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 
 #include "core/wire.hpp"
 #include "drivers/kafka/client.hpp"
+#include "drivers/kafka/crash_note.hpp"
 #include "drivers/kafka/offsets.hpp"
 #include "drivers/kafka/settings.hpp"
 
@@ -24,6 +26,7 @@ struct Source {
   const Options& options;
   const core::WireNames& names;
   const Logger& logger;
+  std::size_t prefetch;
   bool on_hold = false;  ///< No record is handed over while this is set.
 };
 
@@ -41,7 +44,22 @@ class Partition {
   [[nodiscard]] bool holds_retries() const { return source_.holds_retries; }
   [[nodiscard]] rd_kafka_queue_t* queue() const { return queue_.get(); }
   [[nodiscard]] const OffsetTracker& offsets() const { return offsets_; }
+  [[nodiscard]] CrashNote& crashes() { return crashes_; }
   [[nodiscard]] std::size_t held() const { return held_.size(); }
+
+  /// Rises whenever there is something new to commit.
+  [[nodiscard]] std::uint64_t version() const {
+    return offsets_.version() + crashes_.version() + recommits_;
+  }
+  [[nodiscard]] Commit commit(std::size_t max_metadata_bytes) const {
+    return offsets_.commit(max_metadata_bytes, crashes_.fields());
+  }
+  /// Asks for a commit though nothing has changed.
+  void recommit() { ++recommits_; }
+  /// Asks for all so far to be committed at once.
+  void hurry() { hurried_version_ = version(); }
+  /// Whether something waits for its next commit.
+  [[nodiscard]] bool in_a_hurry() const;
 
   /// Says that the queue may have records again.
   void stir() { drained_ = false; }
@@ -67,7 +85,7 @@ class Partition {
   void refetch();
 
   // Kept here for their users.
-  std::uint64_t committed_version = 0;  ///< Of `offsets()`.
+  std::uint64_t committed_version = 0;  ///< Of `version()`.
   std::uint64_t last_turn = 0;          ///< When it was last given a place in the window.
 
  private:
@@ -75,8 +93,11 @@ class Partition {
     std::int64_t offset = 0;
     std::shared_ptr<Envelope> message{};
     std::uint32_t redeliveries = 0;
+    bool suspect = false;
   };
 
+  [[nodiscard]] bool awaits_commit() const;
+  void acquit_if_caught_up();
   std::optional<Entry> read();
   void note_error(const rd_kafka_message_t& error);
   [[nodiscard]] bool can_look_ahead() const;
@@ -90,12 +111,17 @@ class Partition {
   std::uint64_t epoch_;
   Queue queue_;
   OffsetTracker offsets_;
+  CrashNote crashes_;
+  std::uint64_t recommits_ = 0;
+  std::uint64_t opened_version_ = 0;  ///< The first that counts this owner in its crash note.
+  std::uint64_t hurried_version_ = 0;
 
   std::deque<Entry> held_;  ///< In order of offset.
   std::map<std::pair<Timestamp, std::int64_t>, Entry> waiting_;
   std::size_t waiting_bytes_ = 0;
 
   bool drained_ = false;
+  bool at_end_ = false;  ///< Of the log, when it was last read.
   BufferGauge gauge_;
 
   bool stopped_ = false;
@@ -103,5 +129,8 @@ class Partition {
   bool halted_ = false;  ///< To read on would skip records.
   std::optional<std::int64_t> rewound_to_;
 };
+
+/// Null if that owning has ended.
+Partition* find_epoch(std::span<Partition* const> partitions, std::uint64_t epoch);
 
 }  // namespace ferry::kafka

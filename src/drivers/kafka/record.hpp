@@ -26,8 +26,8 @@ struct OriginNames {
 /// `retry_topic`.
 struct WayBack {
   std::string topic{};
-  std::string group{};  ///< As the user gave it.
-  std::string retry_topic{};
+  std::string group{};        ///< As the user gave it.
+  std::string retry_topic{};  ///< Empty if the consumer read none.
 };
 
 /// Gives a dead letter its `WayBack`, if its headers have one.

@@ -126,6 +126,8 @@ void check_options(const Options& options) {
   require(!options.group_prefix.empty(), "group_prefix must not be empty");
   require(options.partitions.value_or(1) > 0 && options.replicas.value_or(1) > 0,
           "partitions and replicas must be at least 1");
+  require(options.redrive_to.empty() || is_topic_name(options.redrive_to),
+          "redrive_to must be the name of a topic");
   require(options.retry_lookahead > 0, "retry_lookahead must be at least 1");
   require(options.silence_timeout >= std::chrono::seconds(1) && is_delay(options.silence_timeout),
           "silence_timeout must be at least 1s");

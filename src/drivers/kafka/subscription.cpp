@@ -6,6 +6,7 @@
 #include <mutex>
 #include <utility>
 
+#include "drivers/kafka/awaited_marks.hpp"
 #include "drivers/kafka/errand.hpp"
 #include "drivers/kafka/mailbox.hpp"
 #include "drivers/kafka/member.hpp"
@@ -51,8 +52,9 @@ class Loop {
         mailbox_(std::move(mailbox)),
         outlet_(std::move(outlet)),
         window_(parts_.spec.prefetch, parts_.spec.ordering) {
-    const Member::Context context{parts_.options, names_, parts_.context.logger, *mailbox_,
-                                  [this](const auto& epochs) { recall(epochs); }};
+    const Member::Context context{
+        parts_.options,       names_,    parts_.context.logger,
+        parts_.spec.prefetch, *mailbox_, [this](const auto& epochs) { recall(epochs); }};
     members_.emplace_back(std::move(parts_.main_client), parts_.route.main.topic, false, context);
     if (parts_.retry_client) {
       members_.emplace_back(std::move(parts_.retry_client), parts_.route.retry.topic, true,
@@ -78,10 +80,7 @@ class Loop {
   Deadline turn(Mail& mail) {
     for (const auto& step : mail.steps) apply(step);
     for (auto& copied : mail.copied) report(copied);
-    if (!results_.empty()) {
-      outlet_->tell([this](Receiver& receiver) { receiver.settled(results_); });
-      results_.clear();
-    }
+    send_results();
 
     auto wake = Deadline::max();
     partitions_.clear();
@@ -90,17 +89,27 @@ class Loop {
       wake = std::min(wake, member.serve());
       for (const auto& partition : member.partitions()) partitions_.push_back(partition.get());
     }
+    marks_.collect(partitions_, results_);
+    send_results();
     if (mail.close_by) return wake;
 
     report_link();
     if (mail.fetched) std::ranges::for_each(partitions_, &Partition::stir);
-    return mail.fetching ? std::min(wake, deliver()) : wake;
+    if (!mail.fetching) return wake;
+    wake = std::min(wake, deliver());
+    std::ranges::for_each(members_, &Member::commit_if_hurried);
+    return wake;
+  }
+
+  void send_results() {
+    if (results_.empty()) return;
+    outlet_->tell([this](Receiver& receiver) { receiver.settled(results_); });
+    results_.clear();
   }
 
   /// Null if the delivery's partition is no longer ours.
   [[nodiscard]] Partition* owner_of(Token token) const {
-    const auto found = std::ranges::find(partitions_, token.epoch, &Partition::epoch);
-    return found == partitions_.end() ? nullptr : *found;
+    return find_epoch(partitions_, token.epoch);
   }
 
   void apply(const Step& step) {
@@ -110,17 +119,28 @@ class Loop {
       return;
     }
     const auto offset = static_cast<std::int64_t>(step.token.id);
+    const bool condemns =
+        step.action == Action::copy_to_dead_letter || step.action == Action::reject;
+    if (condemns && partition->crashes().came_marked(offset)) {
+      // That explains the crashes of every partition.
+      for (auto* each : partitions_) each->crashes().acquit();
+    }
     switch (step.action) {
       case Action::ack:
       case Action::reject:
         partition->finish(offset);
         break;
       case Action::release:
-      case Action::mark:
-      case Action::unmark:
       case Action::postpone:
         partition->release(offset);
         break;
+      case Action::mark:
+        marks_.add(step, partition->crashes().mark(offset), partitions_);
+        return;
+      case Action::unmark:
+        partition->crashes().unmark(offset);
+        marks_.add(step, 0, partitions_);
+        return;
       case Action::copy_to_retry:
       case Action::copy_to_dead_letter:
         copy(step, *partition);
@@ -146,7 +166,8 @@ class Loop {
       // The extra millisecond makes up for the clock being rounded down.
       headers.set(names_.not_before, core::to_wire(wall_time() + step.delay + Duration(1)));
     } else {
-      headers.set(origin_.retry_topic, route.retry.topic);
+      const bool reads_retries = members_.size() > 1;
+      headers.set(origin_.retry_topic, reads_retries ? route.retry.topic : "");
     }
 
     parts_.producer->publish(
@@ -212,6 +233,7 @@ class Loop {
   std::list<Member> members_;
   std::vector<Partition*> partitions_;  ///< Of all the members, as they were last served.
   Window<Partition> window_;
+  AwaitedMarks marks_;
   std::vector<StepResult> results_;
   std::vector<Delivery> deliveries_;
   Link link_ = Link::down;

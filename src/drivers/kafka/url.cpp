@@ -50,6 +50,7 @@ Options parse_url(std::string_view url) {
   set_if_given(options.in_process_delay, given.take_duration("in_process_delay"));
   set_if_given(options.max_retry_delay, given.take_duration("max_retry_delay"));
   set_if_given(options.retry_lookahead, given.take_integer("retry_lookahead", 1));
+  set_if_given(options.redrive_to, given.take_text("redrive_to"));
   set_if_given(options.commit_interval, given.take_duration("commit_interval"));
   set_if_given(options.revoke_timeout, given.take_duration("revoke_timeout"));
   set_if_given(options.silence_timeout, given.take_duration("silence_timeout"));

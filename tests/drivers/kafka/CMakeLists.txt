@@ -3,7 +3,8 @@ if(NOT TARGET ferry::kafka OR NOT TARGET ferry_cli)
 endif()
 
 ferry_add_test(kafka_decisions
-  SOURCES offsets_test.cpp settings_test.cpp window_test.cpp LIBRARIES ferry::kafka)
+  SOURCES crash_note_test.cpp offsets_test.cpp settings_test.cpp window_test.cpp
+  LIBRARIES ferry::kafka)
 
 add_library(ferry_kafka_rig STATIC cluster.cpp)
 ferry_configure_target(ferry_kafka_rig)

@@ -177,9 +177,14 @@ TEST_F(KafkaErrors, ARefusedCommitIsMadeAgain) {
 
 TEST_F(KafkaErrors, NoWorkStartsAfterASessionWithoutACommitUntilOneIsTaken) {
   trial.target.driver = drivers_for(url, "rdkafka.session.timeout.ms=3000");
-  inject(commit_request, std::vector(2000, RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED));
   trial.publish(message("first"));
-  const Service service{trial};
+  const Service service{trial, [&](const Message& each) {
+                          if (each.id() == "first") {
+                            inject(commit_request,
+                                   std::vector(2000, RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED));
+                          }
+                          return Outcome::ack();
+                        }};
   await("the stall to show",
         [&] { return service.status().cause.find("no commit") != std::string::npos; });
   const auto before = service.runs().size();

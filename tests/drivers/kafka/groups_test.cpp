@@ -64,6 +64,30 @@ TEST_F(KafkaStart, LatestSkipsTheBacklogOnceAndNothingAfterwards) {
   EXPECT_EQ(ids_of(second.finish()), ids_of(fresh));
 }
 
+TEST_F(KafkaStart, LatestMissesNothingOnceItsGroupIsDeclared) {
+  trial.publish(messages("old", 4));
+  use("start=latest");
+  trial.consumer.group = "audit";
+  connect(trial.target.driver(), trial.options).declare(trial.queue, trial.consumer);
+  const auto fresh = messages("new", 4);
+  trial.publish(fresh);
+  Service service{trial};
+  service.await_settled(fresh.size());
+  EXPECT_EQ(ids_of(service.finish()), ids_of(fresh));
+}
+
+TEST_F(KafkaStart, AMessageNamesItsGroupWithThePrefix) {
+  trial.publish(message("m"));
+  for (const std::string prefix : {"billing", "audit"}) {
+    use("group_prefix=" + prefix);
+    const Service service{trial, [&](const Message& each) {
+                            EXPECT_EQ(each.group(), prefix + '.' + trial.queue);
+                            return Outcome::ack();
+                          }};
+    service.await_settled(1);
+  }
+}
+
 TEST_F(KafkaStart, AMissingTopicIsNamedWhenTopicsAreOnlyVerified) {
   use("create_topics=false");
   cluster->create_topic(trial.queue, 1);
@@ -150,8 +174,9 @@ TEST_F(KafkaCommits, PassTransactionMarkersAndAbortedRecordsButNoUnfinishedOne) 
   cluster->transact(trial.queue, {{"b", "aborted"}, {"c", "aborted"}}, abort);
   cluster->transact(trial.queue, {{"stuck", "kept"}, {"d", "kept"}}, commit);
 
-  await("a commit up to the stuck record",
-        [&] { return cluster->committed(trial.queue) == Commit{5, "ferry1 at=5 done=1+2"}; });
+  await("a commit up to the stuck record", [&] {
+    return cluster->committed(trial.queue) == Commit{5, "ferry1 at=5 done=1+2 unclean=1"};
+  });
   go_on = true;
   await_commit(8);
   EXPECT_EQ(service.finish().size(), 3U);
@@ -176,7 +201,7 @@ TEST_F(KafkaCommits, PassWhatCompactionRemoved) {
   const Service service{trial, stick_until(go_on)};
   await("a commit up to the stuck record", [&] {
     return cluster->committed(trial.queue) ==
-           Commit{3, "ferry1 at=3 done=1+" + std::to_string(end - 4)};
+           Commit{3, "ferry1 at=3 done=1+" + std::to_string(end - 4) + " unclean=1"};
   });
   go_on = true;
   await_commit(end);
@@ -190,6 +215,34 @@ TEST_F(KafkaCommits, OneBeyondTheEndOfTheLogSkipsNothing) {
   Service service{trial};
   await_commit(3);
   EXPECT_EQ(ids_of(service.finish()), ids_of(sent));
+}
+
+TEST_F(KafkaCommits, CountAnOwnerAsCrashedFromItsFirstDeliveryUntilItCloses) {
+  use("partitions=1");
+  trial.publish(message("m"));
+  Probe probe{trial};
+  EXPECT_FALSE(probe.next().suspect);
+  EXPECT_EQ(cluster->committed(trial.queue), (Commit{0, "ferry1 at=0 unclean=1"}));
+  probe.close();
+  EXPECT_EQ(cluster->committed(trial.queue), Commit{0});
+}
+
+TEST_F(KafkaCommits, AMarkOnARetryIsAnsweredOnceEarlierAcksOfTheMainTopicAreCommitted) {
+  use("partitions=1&commit_interval=1h");
+  trial.publish(message("m"));
+  {
+    Probe probe{trial};
+    const Delivery first = probe.next();
+    probe.settle(first, Action::copy_to_retry);
+    const Delivery retry = probe.next();
+    probe.settle(first, Action::ack);
+    EXPECT_EQ(probe.settle(retry, Action::mark), StepStatus::done);
+    EXPECT_EQ(cluster->committed(trial.queue).offset, 1);
+  }
+  Probe heir{trial};
+  const Delivery retry = heir.next();
+  EXPECT_TRUE(retry.suspect);
+  EXPECT_EQ(heir.result_of(heir.begin(retry, Action::mark)).marks, 1);
 }
 
 TEST_F(KafkaRetries, ADueRetryPassesThousandsThatWait) {
@@ -234,9 +287,11 @@ TEST_F(KafkaRebalance, WorkThatOutlastsARevocationCommitsNothingEvenWhenTheParti
   Probe first{trial};
   cluster->write(trial.queue, {{.value = "0", .partition = 0}, {.value = "1", .partition = 1}});
   const std::vector held{first.next(), first.next()};
+  for (const Delivery& each : held) first.settle(each, Action::mark);
 
   Probe second{trial};
   const Delivery moved = second.next();
+  EXPECT_FALSE(moved.suspect) << "a slow handler left its crash mark";
   const Delivery& old = held[0].position == moved.position ? held[0] : held[1];
   second.close();
   const Delivery back = first.next(moved.message->id);

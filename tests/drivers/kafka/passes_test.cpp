@@ -4,6 +4,8 @@
 
 #include <gmock/gmock.h>
 
+#include <ferry/dead_letter_queue.hpp>
+
 #include "cluster.hpp"
 
 namespace ferry::kafka {
@@ -57,6 +59,25 @@ class KafkaPasses : public KafkaTest {
     pass->remove(first(page.size()));
   }
 
+  /// As the tool does it, with these URL parameters.
+  DeadLetterTally redrive_with(const std::string& parameters) {
+    use(parameters);
+    return connect(trial.target.driver(), trial.options).dead_letters(trial.queue).redrive();
+  }
+
+  /// Runs a consumer, which declares nothing, until it has dead-lettered one record.
+  void fail_one() {
+    App app{trial.target.driver(), trial.options};
+    const auto consumer =
+        app.consume({.queue = trial.queue,
+                     .options = {.retry = Retry{.attempts = 1}},
+                     .handlers = {{.run = [](const Message&) { return Outcome::reject("no"); }}}});
+    app.start();
+    cluster->write(trial.queue, {{.value = "a"}});
+    conformance::await("a dead letter", [&] { return consumer.status().dead_lettered == 1; });
+  }
+
+  const std::string retries = "ferry." + trial.queue + ".retry";
   const std::string dead = trial.queue + ".dlq";
   const std::shared_ptr<Driver> tool = trial.connect_driver();
 };
@@ -116,6 +137,35 @@ TEST_F(KafkaPasses, WithTopicsOnlyVerifiedARemovalNeedsWhatDeclareCreates) {
                  {{}, {.value = "not a note"}, {.value = "ferry1 at=0 done=0+2 partition=7"}});
   pass->remove(first(1));
   EXPECT_THAT(bodies(), testing::ElementsAre("b"));
+}
+
+TEST_F(KafkaPasses, ARedriveThatCouldNotNoteItsRemovalsSendsNothing) {
+  fail_one();
+  EXPECT_THAT([&] { redrive_with("create_topics=false"); },
+              ThrowsMessage<ConfigError>(HasSubstr(".dlq.ferry-removals")));
+  EXPECT_EQ(tool->count({.queue = trial.queue}, now() + patience).ready, 0U);
+}
+
+TEST_F(KafkaPasses, ALetterOfAConsumerThatReadNoRetryTopicStaysUntilOneIsNamed) {
+  cluster->create_topic(trial.queue, 1);
+  cluster->create_topic(dead, 1);
+  use("create_topics=false");
+  fail_one();
+  cluster->create_topic(retries, 1);
+  EXPECT_THAT(redrive_with("").error, HasSubstr("read no retry topic"));
+  EXPECT_THAT(bodies(), testing::ElementsAre("a"));
+  EXPECT_EQ(redrive_with("redrive_to=" + retries).done, 1U);
+  EXPECT_EQ(cluster->read(retries).size(), 1U);
+}
+
+TEST_F(KafkaPasses, AfterAChangeOfPrefixALetterGoesOnlyWhereTheToolIsToldToSendIt) {
+  fail_one();
+  use("group_prefix=renamed");
+  const Service renamed{trial};
+  renamed.await_settled(1);
+  EXPECT_THAT(redrive_with("group_prefix=renamed").error, HasSubstr("set redrive_to"));
+  EXPECT_EQ(redrive_with("redrive_to=renamed." + trial.queue + ".retry").done, 1U);
+  EXPECT_EQ(renamed.await_runs(2).back().message.body, "a");
 }
 
 TEST_F(KafkaPasses, ALetterInASharedTopicReturnsOnlyToTheRunningConsumerThatFailedIt) {
