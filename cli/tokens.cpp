@@ -1,6 +1,8 @@
 #include "tokens.hpp"
 
 #include <algorithm>
+#include <string_view>
+#include <unordered_set>
 
 #include <ferry/identity.hpp>
 
@@ -12,6 +14,27 @@ namespace {
 constexpr const char* mask = "***";
 /// Anything shorter would be found in ordinary words.
 constexpr std::size_t shortest_scrubbed = 6;
+
+/// A text that was cut short may hold only a part of a token.
+constexpr std::size_t shortest_part = 16;
+
+std::string without(std::string_view token, std::string_view text) {
+  const std::size_t width = std::min(token.size(), shortest_part);
+  std::unordered_set<std::string_view> parts;
+  for (std::size_t at = 0; at + width <= token.size(); ++at) parts.insert(token.substr(at, width));
+
+  std::string shown;
+  std::size_t hidden_until = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (parts.contains(text.substr(at, width))) {
+      if (at >= hidden_until) shown += mask;
+      hidden_until = at + width;
+    } else if (at >= hidden_until) {
+      shown += text[at];
+    }
+  }
+  return shown;
+}
 
 }  // namespace
 
@@ -38,9 +61,7 @@ std::string Tokens::scrubbed(std::string text, const Headers& all) const {
     // Without a scheme such as "Bearer", which a quotation may leave out.
     const auto token = header.value.substr(header.value.find(' ') + 1);
     if (token.size() < shortest_scrubbed) continue;
-    for (auto at = text.find(token); at != std::string::npos; at = text.find(token, at)) {
-      text.replace(at, token.size(), mask);
-    }
+    text = without(token, text);
   }
   return text;
 }

@@ -33,7 +33,8 @@ constexpr int exit_declined = 1;
 
 std::size_t fingerprint(const DeadLetter& letter) {
   const auto time = letter.failed_at.value_or(Timestamp()).time_since_epoch().count();
-  return std::hash<std::string>()(fmt::format("{} {}", time, letter.message.id));
+  return std::hash<std::string>()(
+      fmt::format("{} {} {}", time, letter.message.id, letter.message.body));
 }
 
 bool agrees(const std::string& question) {

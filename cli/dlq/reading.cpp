@@ -1,6 +1,7 @@
 // The commands that leave dead letters where they are.
 
 #include <algorithm>
+#include <system_error>
 #include <utility>
 
 #include <fmt/core.h>
@@ -115,7 +116,12 @@ int dlq_export(const DlqRequest& request) {
     if (std::ranges::any_of(letter.message.headers, is_token)) ++contents.tokens;
     if (is_sealed(letter.message)) ++contents.sealed;
     if (!copy) ++contents.bodiless;
-    return print(exported_line(letter, copy));
+    // A script may purge what it believes exported, so a reader that has gone is a failure here.
+    if (!print(exported_line(letter, copy))) {
+      throw std::system_error(std::make_error_code(std::errc::broken_pipe),
+                              "the export is incomplete");
+    }
+    return true;
   };
   const bool on_screen = terminal_columns(STDOUT_FILENO).has_value();
   const Pass pass = browse(letters, request, on_screen ? "" : "exported", write);

@@ -11,6 +11,7 @@
 #include <ferry/app.hpp>
 
 #include "commands.hpp"
+#include "tokens.hpp"
 #include "work/drain_patience.hpp"
 #include "work/environment.hpp"
 
@@ -78,7 +79,7 @@ Outcome CommandHandler::supervise(Child& child, const Message& message) {
 
   const auto exit = child.reap();
   if (exit.code == 0) return Outcome::ack();
-  const auto why = describe(exit, child.error_tail());
+  const auto why = Tokens().scrubbed(describe(exit, child.error_tail()), message.headers());
   if (exit.code == exit_bad_data) return Outcome::reject(why);
   if (!terminated) return Outcome::retry({}, why);
   if (timed_out) return Outcome::retry({}, "timed out; " + why);

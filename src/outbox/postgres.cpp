@@ -130,15 +130,15 @@ class OwnPostgres final : public Adapter {
 
   std::vector<Row> execute(const Statement& statement) override {
     const Parameters parameters(statement.values);
-    if (begun_ && !is_up()) {
+    if (begun_ && core::equal_ignoring_case(statement.text, "ROLLBACK")) {
+      begun_ = false;  // Even if it fails, since losing the connection ends the transaction too.
+      if (!is_up()) return {};
+    } else if (begun_ && !is_up()) {
       // On a new connection, the rest of the transaction would take effect without its start.
-      if (!core::equal_ignoring_case(statement.text, "ROLLBACK")) {
-        fail("the connection was lost in a transaction: send ROLLBACK, and begin again");
-      }
-      begun_ = false;
-      return {};
+      fail("the connection was lost in a transaction: send ROLLBACK, and begin again");
+    } else if (!begun_ && !is_still_up()) {
+      connect();
     }
-    if (!begun_ && !is_still_up()) connect();
 
     const Result result = exchange(parameters, statement);
     if (is_up()) begun_ = PQtransactionStatus(connection_.get()) != PQTRANS_IDLE;

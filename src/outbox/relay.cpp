@@ -105,6 +105,7 @@ class Relay::Loop {
         set(&RelayStatus::error, "");
         continue;
       } catch (const BrokerError&) {
+        failing_since_ = std::min(failing_since_, now());
         recover();
       } catch (...) {
         recover();
@@ -145,6 +146,7 @@ class Relay::Loop {
 
   bool lead() {
     if (now() < renew_at_) return leading_;
+    if (leading_ && failing_since_ <= now() - options_.lease) return stand_back();
     const bool leading = store_->lease(name_, options_.lease);
     renew_at_ = now() + std::min(options_.lease / 3, leading ? forever : Duration(500));
     may_have_failed_rows_ = true;  // Another relay's, or from before an error.
@@ -153,6 +155,16 @@ class Relay::Loop {
       logger_.info(leading ? "outbox relay leads" : "outbox relay stands by");
     set(&RelayStatus::leading, leading);
     return leading_ = leading;
+  }
+
+  /// The broker may be out of this relay's reach alone, so another gets its chance.
+  bool stand_back() {
+    store_->end_lease(name_);
+    logger_.warn("outbox relay stands back, as nothing has been confirmed for a whole lease");
+    failing_since_ = Deadline::max();
+    renew_at_ = now() + std::min<Duration>(options_.lease, 1s);
+    set(&RelayStatus::leading, false);
+    return leading_ = false;
   }
 
   std::vector<DueRow> read() {
@@ -174,9 +186,10 @@ class Relay::Loop {
   void record() {
     const auto& [confirmed, failed] = flights_.answers;
     if (confirmed.empty() && failed.empty()) return;
+    failing_since_ = confirmed.empty() ? std::min(failing_since_, now()) : Deadline::max();
     const std::vector<History> histories = judge(failed);
 
-    auto transaction = store_->begin();
+    auto transaction = store_->begin(options_.lease);
     if (!confirmed.empty()) {
       store_->remove(confirmed);
       if (std::exchange(may_have_failed_rows_, false)) store_->overtake_failed_rows();
@@ -289,6 +302,7 @@ class Relay::Loop {
   std::optional<Store> store_;
   Flights flights_;
   Deadline renew_at_{};
+  Deadline failing_since_ = Deadline::max();
   bool leading_ = false;
   bool may_have_failed_rows_ = true;  ///< That are not yet marked as overtaken.
 

@@ -132,6 +132,18 @@ void Store::hold(std::span<const RowId> rows, Duration time) {
            list_of(database_, rows, &RowId::nonce), parked_until);
 }
 
+sql::Transaction Store::begin(Duration lease) const {
+  sql::Transaction transaction(database_);
+  if (database_.adapter()->dialect() == sql::Dialect::postgres) {
+    // Or its locks would hold the next relay up until TCP noticed, which takes hours.
+    const auto patience =
+        std::clamp<Duration>(lease, std::chrono::seconds(5), std::chrono::hours(1));
+    database_.execute("SELECT set_config('idle_in_transaction_session_timeout', $1, true)",
+                      std::to_string(patience.count()));
+  }
+  return transaction;
+}
+
 void Store::remove(std::span<const RowId> rows) {
   sql::run(database_, outbox_tables,
            "DELETE FROM ferry_outbox WHERE id {in list} $1 {end} AND nonce {in list} $2 {end}",

@@ -50,7 +50,8 @@ class Store {
   /// Keeps rows, and those behind them, out of `due` for a time.
   void hold(std::span<const RowId> rows, Duration time);
 
-  [[nodiscard]] sql::Transaction begin() const { return sql::Transaction(database_); }
+  /// The database ends it if this host is silent for about `lease`.
+  [[nodiscard]] sql::Transaction begin(Duration lease) const;
   void remove(std::span<const RowId> rows);
   /// Notes that every failed row has been overtaken, and lets those that had not be tried at once.
   void overtake_failed_rows();

@@ -133,6 +133,15 @@ TEST_F(Dlq, SaysWhyTheTableIsEmpty) {
   EXPECT_TRUE(has(result.err, "no dead letter of jobs matches, out of 3"));
 }
 
+TEST_F(Dlq, AnExportThatIsNotReadToItsEndFails) {
+  put(std::vector<Envelope>(3000), "jobs.dlq");
+  const auto cut = rig::run(
+      in_shell(R"(set -o pipefail; "$@" | head -n 1)", {"dlq", "export", "jobs", "--foreign"}),
+      here());
+  EXPECT_EQ(cut.status, 74);
+  EXPECT_TRUE(has(cut.err, "incomplete"));
+}
+
 TEST_F(Dlq, AClosedPipeEndsItQuietlyButAFullDiskDoesNot) {
   put(std::vector<Envelope>(3000), "jobs.dlq");
   for (const auto& arguments : {Words{"dlq", "list", "jobs"}, {"dlq", "list", "jobs", "--json"}}) {

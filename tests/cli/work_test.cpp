@@ -247,5 +247,13 @@ TEST_F(Work, ACommandThatCannotRunExits78AndCostsNoAttempt) {
   expect_no_attempt_spent();
 }
 
+TEST_F(Work, ATokenThatTheCommandQuotesIsMaskedEvenInPart) {
+  put({{.headers = {{"Authorization", "Bearer 0123456789-s3cret-abcdefghij"}}}});
+  const auto worked = run({"work", "jobs", "--exit-when-idle", "200ms", "--", "sh", "-c",
+                           R"(echo "$FERRY_HEADERS" | cut -d - -f 1,2 >&2; exit 65)"});
+  EXPECT_FALSE(has(worked.err, "s3cret"));
+  EXPECT_TRUE(has(dead_letters().at(0).error, "Bearer ***"));
+}
+
 }  // namespace
 }  // namespace ferry::cli

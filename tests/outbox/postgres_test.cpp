@@ -5,6 +5,7 @@
 #include <ferry/sql/postgres.hpp>
 
 #include "outbox/fixture.hpp"
+#include "outbox/store.hpp"
 #include "rig/broker.hpp"
 #include "rig/proxy.hpp"
 
@@ -88,6 +89,21 @@ TEST_F(Outbox, ConnectsAgainButNeverWithinATransaction) {
   }
   through_proxy.execute("ROLLBACK");
   EXPECT_EQ(through_proxy.execute("SELECT * FROM ferry_versions").size(), 2U);
+}
+
+TEST_F(Outbox, ConnectsAgainIfItIsTheRollbackThatFindsTheConnectionLost) {
+  rig::Proxy proxy(place);
+  const auto through_proxy = sql::postgres(proxy.url());
+  {
+    const sql::Transaction abandoned(through_proxy);
+    proxy.cut();
+  }
+  EXPECT_NO_THROW(sql::Transaction(through_proxy).commit());
+}
+
+TEST_F(Outbox, TheServerEndsTheTransactionOfARelayThatHasVanished) {
+  const sql::Transaction transaction = Store(db).begin(7s);
+  EXPECT_EQ(db.execute("SHOW idle_in_transaction_session_timeout").at(0).cells.at(0), "7s");
 }
 
 TEST_F(Outbox, TheRelayAndAnIdleConnectionOutliveARestartOfTheServer) {

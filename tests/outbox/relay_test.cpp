@@ -142,6 +142,20 @@ TEST_F(Outbox, ASecondRelayStandsByUntilTheFirstStops) {
   EXPECT_THAT(broker->ids(), ElementsAre("a", "b", "c"));
 }
 
+TEST_F(Outbox, ARelayThatCannotReachTheBrokerLetsAnotherLead) {
+  options.lease = 300ms;
+  const auto cut_off = std::make_shared<ScriptedBroker>();
+  cut_off->follow([](const auto&) { return Answer::lose; });
+  const Relay first([this] { return open(); }, connect(cut_off, {.log = {.level = LogLevel::off}}),
+                    options);
+  commit({message("a")});
+  ASSERT_TRUE(rig::eventually([&] { return first.status().failed > 0; }));
+
+  const auto second = start_relay();
+  ASSERT_TRUE(drains_to(0));
+  EXPECT_EQ(broker->ids().at(0), "a");
+}
+
 TEST_F(Outbox, ParksARefusedRowAndItsKeyWhileOtherKeysFlow) {
   broker->follow(
       [](auto& sent) { return sent.message.id == "huge" ? Answer::refuse : Answer::confirm; });

@@ -165,9 +165,10 @@ struct Supplier<std::tuple<Events...>, std::tuple<Factories...>> {
     using Made = typename AnyFactory::Made;
     constexpr bool per_message = AnyFactory::lifetime == Lifetime::message;
     Scope& scope = per_message ? Scope::of(message) : Scope::of_this_worker();
-    if (void* kept = scope.find(factory.function.get())) return within(*static_cast<Made*>(kept));
+    const auto* key = static_cast<const void*>(factory.function.get());
+    if (void* kept = scope.find(key)) return within(*static_cast<Made*>(kept));
 
-    auto& object = within(scope.keep<Made>(factory.function.get(), [&] {
+    auto& object = within(scope.keep<Made>(key, [&] {
       if constexpr (std::same_as<Made, typename Pointee<Made>::type>) {
         return call(*factory.function, message, typename AnyFactory::Signature{});
       } else {
