@@ -34,7 +34,8 @@ void Flow::send_mark(Job& job, Action action) {
 void Flow::mark_finished(Job& job, const StepResult& result) {
   if (job.action == Action::unmark) return close_trial(job);
 
-  job.crashes = result.marks;
+  // If it has failed here and the process lives, any marks are left from an unmark that failed.
+  job.crashes = job.attempt == job.stored_attempt ? result.marks : 0;
   if (job.crashes > plan_.options.crash_limit) {
     // It was condemned before, and crashed a hook or the error handler, so these see it no more.
     sentence_ = policy::crash_loop(job.crashes);

@@ -12,6 +12,11 @@ void replace(Field& field, const std::optional<Value>& value) {
   if (value) field = *value;
 }
 
+template <class Value>
+void replace(std::optional<Value>& field, const std::optional<Value>& value) {
+  if (value) field = value;
+}
+
 bool changes_delays(const RetryBinding& binding) {
   return binding.delay || binding.backoff || binding.factor || binding.max_delay;
 }

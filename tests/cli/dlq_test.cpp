@@ -135,9 +135,8 @@ TEST_F(Dlq, SaysWhyTheTableIsEmpty) {
 
 TEST_F(Dlq, AnExportThatIsNotReadToItsEndFails) {
   put(std::vector<Envelope>(3000), "jobs.dlq");
-  const auto cut = rig::run(
-      in_shell(R"(set -o pipefail; "$@" | head -n 1)", {"dlq", "export", "jobs", "--foreign"}),
-      here());
+  const auto cut =
+      rig::run(in_shell(R"(set -o pipefail; "$@" | head -n 1)", {"dlq", "export", "jobs"}), here());
   EXPECT_EQ(cut.status, 74);
   EXPECT_TRUE(has(cut.err, "incomplete"));
 }

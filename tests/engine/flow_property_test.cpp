@@ -162,6 +162,8 @@ class World {
     if (job.suspect) {
       EXPECT_TRUE(running_.empty() && reading_ == nullptr) << "a suspect did not run alone";
       EXPECT_TRUE(faulty_ || !broker_.holds_unmarked(job.token)) << "a suspect ran unmarked";
+      EXPECT_TRUE(job.attempt == job.stored_attempt || job.crashes == 0)
+          << "a failure counted as a crash";
     }
     for (const Job* other : running_) EXPECT_FALSE(other->suspect) << "a suspect had company";
     running_.push_back(&job);
