@@ -29,7 +29,7 @@ class FaultyCursor final : public Cursor {
 
   std::vector<Envelope> next(std::size_t most) override { return inner_->next(most); }
   void remove(std::span<const std::size_t> places) override {
-    if (faults_.cannot_remove) throw BrokerError("the link is down");
+    if (faults_.cannot_remove && !places.empty()) throw BrokerError("the link is down");
     inner_->remove(places);
   }
   bool close() override { return inner_->close() && !faults_.hides_some; }
