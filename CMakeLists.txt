@@ -10,6 +10,7 @@ option(FERRY_BUILD_TESTS "Build the tests" OFF)
 option(FERRY_BUILD_BENCH "Build the benchmarks" OFF)
 option(FERRY_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(FERRY_WERROR "Treat warnings as errors" OFF)
+option(FERRY_UNITY_BUILD "Compile the sources of each target as one, which is several times faster" ON)
 
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

@@ -16,7 +16,6 @@ set_target_properties(ferry_cli PROPERTIES OUTPUT_NAME ferry)
 target_include_directories(ferry_cli PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ferry_cli PRIVATE ferry::ferry ferry::metrics ferry::sealing CLI11::CLI11
                                         CURL::libcurl fmt::fmt)
-set_source_files_properties(command_line.cpp PROPERTIES
-  COMPILE_DEFINITIONS FERRY_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(ferry_cli PRIVATE FERRY_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(outbox)

@@ -19,7 +19,7 @@ declare -A client_packages=(
 
 test_packages=(
   libgtest-dev libgmock-dev librapidcheck-dev libprotobuf-dev protobuf-compiler clang-19 prometheus
-  python3-cryptography
+  libclang-rt-19-dev python3-cryptography
 )
 
 install_for_driver() { apt_install "${base_packages[@]}" "${client_packages[$1]}"; }

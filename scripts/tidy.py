@@ -1,47 +1,74 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy, leaving out sources whose inputs are unchanged since a clean run."""
+"""Runs clang-tidy on each target's sources as one unit, unless that unit was found clean before."""
 
 import argparse
 import functools
 import hashlib
 import json
+import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LEFT_OUT = (ROOT / "build", ROOT / "tests/compile_fail")
 TIDY = "clang-tidy-19"
 JOBS = 2
 
 
 @dataclass
-class Source:
+class Unit:
+    """Sources joined in one file, since some checks pass over whatever is only included."""
+
     path: Path
-    command: str
-    inputs: set[Path]
+    sources: list[Path]
+    arguments: list[str]
+    inputs: set[Path] = field(default_factory=set)
+
+    def origin_of(self, line: int) -> str:
+        for source in self.sources:
+            length = source.read_text().count("\n")
+            if line <= length:
+                break
+            line -= length
+        return f"{source.relative_to(ROOT)}:{line}"
 
 
 def output_of(*command: str | Path) -> str:
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
 
 
-def write_database(build: Path, database: Path) -> dict[Path, str]:
-    """Writes one compile command for each source of ours, and returns them."""
-    entries = {
-        Path(entry["file"]).resolve(): entry
-        for entry in json.loads((build / "compile_commands.json").read_text())
-        if not any(Path(entry["file"]).resolve().is_relative_to(folder) for folder in LEFT_OUT)
-    }
+def unit_for(entry: dict[str, str], build: Path) -> Unit:
+    compiled = Path(entry["file"])
+    included = re.findall(r'#include "(.*)"', compiled.read_text())
+    is_unity = compiled.parent.name == "Unity"
+    sources = [resolved(file) for file in (included if is_unity else [entry["file"]])]
+    sources = [source for source in sources if not source.is_relative_to(build)]
+    target = re.findall(r"CMakeFiles/([^/]+)\.dir/", entry["command"])[0]
+    path = build / "tidy" / f"{target if is_unity else target + '-' + compiled.stem}.cpp"
+    arguments = [str(path) if word == entry["file"] else word for word in shlex.split(entry["command"])]
+    arguments += sorted({f"-iquote{source.parent}" for source in sources})
+    return Unit(path, sources, [*arguments, "-Wno-unknown-warning-option"])
+
+
+def write_units(build: Path, database: Path) -> list[Unit]:
+    entries = json.loads((build / "compile_commands.json").read_text())
+    units = [unit for entry in entries if (unit := unit_for(entry, build)).sources]
     database.parent.mkdir(exist_ok=True)
-    database.write_text(json.dumps(list(entries.values())))
-    return {path: entry["command"] for path, entry in entries.items()}
+    for unit in units:
+        unit.path.write_text("".join(source.read_text() for source in unit.sources))
+    commands = [
+        {"directory": str(build), "file": str(unit.path), "arguments": unit.arguments}
+        for unit in units
+    ]
+    database.write_text(json.dumps(commands))
+    return units
 
 
-def scan(database: Path, commands: dict[Path, str]) -> list[Source]:
-    """Finds the files that each source reads: none if it cannot be preprocessed."""
+def find_inputs(units: list[Unit], database: Path) -> None:
+    """A unit that cannot be preprocessed gets none."""
     found = output_of(
         "clang-scan-deps-19",
         "-j",
@@ -52,19 +79,20 @@ def scan(database: Path, commands: dict[Path, str]) -> list[Source]:
     )
     inputs = {
         resolved(command["input-file"]): {resolved(file) for file in command["file-deps"]}
-        for unit in json.loads(found)["translation-units"]
-        for command in unit["commands"]
+        for scanned in json.loads(found)["translation-units"]
+        for command in scanned["commands"]
     }
-    return [Source(path, command, inputs.get(path, set())) for path, command in commands.items()]
+    for unit in units:
+        unit.inputs = inputs.get(unit.path, set())
 
 
-def select(sources: list[Source], files: set[Path]) -> list[Source]:
-    """The sources among the files and, for each header they miss, the lightest that has it."""
-    selected = [source for source in sources if source.path in files]
+def select(units: list[Unit], files: set[Path]) -> list[Unit]:
+    """The units of the sources and, for each header that those miss, the lightest that has it."""
+    selected = [unit for unit in units if files.intersection(unit.sources)]
     for header in sorted(files):
-        users = [source for source in sources if header in source.inputs]
-        if users and not any(header in source.inputs for source in selected):
-            selected.append(min(users, key=lambda source: len(source.inputs)))
+        users = [unit for unit in units if header in unit.inputs]
+        if users and not any(header in unit.inputs for unit in selected):
+            selected.append(min(users, key=lambda unit: len(unit.inputs)))
     return selected
 
 
@@ -78,41 +106,44 @@ def digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-def fingerprint(source: Source) -> str:
+def fingerprint(unit: Unit) -> str:
     """Covers all that decides the verdict, but not where the checkout is."""
-    lines = [output_of(TIDY, "--version"), output_of(TIDY, "--dump-config", source.path, "--")]
-    lines += [source.command, *(f"{file} {digest(file)}" for file in source.inputs)]
+    lines = [output_of(TIDY, "--version"), output_of(TIDY, "--dump-config", unit.path, "--")]
+    lines += [shlex.join(unit.arguments), *(f"{file} {digest(file)}" for file in unit.inputs)]
     portable = sorted(line.replace(str(ROOT), "") for line in lines)
     return hashlib.sha256("\n".join(portable).encode()).hexdigest()
 
 
-def is_clean(source: Source, database: Path, cache: Path) -> bool:
-    stamp = cache / fingerprint(source)
+def is_clean(unit: Unit, database: Path, cache: Path) -> bool:
+    stamp = cache / fingerprint(unit)
     if stamp.exists():
         return True
-    print(TIDY, source.path.relative_to(ROOT), flush=True)
-    command = [TIDY, "--quiet", f"-p={database.parent}", str(source.path)]
+    print(TIDY, unit.path.stem, flush=True)
+    command = [TIDY, "--quiet", f"-p={database.parent}", str(unit.path)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
-        print(result.stdout + result.stderr, flush=True)
-    elif source.inputs:
+        place = re.compile(re.escape(str(unit.path)) + r":(\d+)")
+        report = result.stdout + result.stderr
+        print(place.sub(lambda match: unit.origin_of(int(match[1])), report), flush=True)
+    elif unit.inputs:
         stamp.touch()
     return result.returncode == 0
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("build", type=Path, help="a configured build folder")
+    parser.add_argument("build", type=resolved, help="a configured build folder")
     parser.add_argument("cache", type=Path, help="where clean runs are remembered")
     parser.add_argument("files", type=resolved, nargs="+", help="sources and headers")
     arguments = parser.parse_args()
 
     arguments.cache.mkdir(parents=True, exist_ok=True)
     database = arguments.build / "tidy/compile_commands.json"
-    sources = scan(database, write_database(arguments.build, database))
+    units = write_units(arguments.build, database)
+    find_inputs(units, database)
     check = functools.partial(is_clean, database=database, cache=arguments.cache)
     with ThreadPoolExecutor(JOBS) as pool:
-        verdicts = list(pool.map(check, select(sources, set(arguments.files))))
+        verdicts = list(pool.map(check, select(units, set(arguments.files))))
     return 0 if all(verdicts) else 1
 
 

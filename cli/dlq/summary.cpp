@@ -28,7 +28,7 @@ std::string json_time(std::optional<Timestamp> time) {
   return time ? json_string(time_text(*time)) : "null";
 }
 
-std::string cell(const std::string& text) {
+std::string summary_cell(const std::string& text) {
   return text.empty() ? "-" : printable(text);
 }
 
@@ -82,8 +82,8 @@ std::string Summary::text() const {
   if (reasons_.empty()) return {};
   std::vector<std::vector<std::string>> cells{{"COUNT", "REASON", "OLDEST", "NEWEST", "ERROR"}};
   for (const auto& [reason, error, group] : rows(max_errors_shown)) {
-    cells.push_back({std::to_string(group.count), cell(reason), age(group.oldest),
-                     age(group.newest), cell(error.value_or("(other errors)"))});
+    cells.push_back({std::to_string(group.count), summary_cell(reason), age(group.oldest),
+                     age(group.newest), summary_cell(error.value_or("(other errors)"))});
   }
   return table(cells, "><>><");
 }

@@ -18,13 +18,13 @@ namespace {
 
 using Kind = JsonMember::Kind;
 
-[[noreturn]] void refuse(std::string_view field, std::string_view fault) {
+[[noreturn]] void refuse_field(std::string_view field, std::string_view fault) {
   throw BadInput(fmt::format(R"(the field "{}" {})", field.substr(0, 100), fault));
 }
 
 std::string decoded(std::string_view field, std::string_view text) {
   auto bytes = core::from_base64(text);
-  if (!bytes) refuse(field, "is not base64");
+  if (!bytes) refuse_field(field, "is not base64");
   return std::move(*bytes);
 }
 
@@ -45,7 +45,7 @@ class Fields {
       if (member.depth == 1 && !member.in_array) {
         const auto [field, first] =
             fields_.emplace(member.name, Field{member.kind, std::string(member.text)});
-        if (!first) refuse(member.name, "appears more than once");
+        if (!first) refuse_field(member.name, "appears more than once");
         open = &field->second;
       } else if (open != nullptr) {
         add_part(*open, member);
@@ -67,7 +67,7 @@ class Fields {
     auto field = take(name);
     if (!field) return {};
     if (field->kind != Kind::string && field->kind != Kind::number) {
-      refuse(name, "must be a string. To put JSON in it, use jq's tojson");
+      refuse_field(name, "must be a string. To put JSON in it, use jq's tojson");
     }
     return std::move(field->text);
   }
@@ -77,7 +77,7 @@ class Fields {
     const auto other = name + "_base64";
     auto plain = text(name);
     const auto encoded = text(other);
-    if (plain && encoded) refuse(name, "and " + other + " are both there: delete one");
+    if (plain && encoded) refuse_field(name, "and " + other + " are both there: delete one");
     return encoded ? decoded(other, *encoded) : std::move(plain);
   }
 
@@ -86,7 +86,7 @@ class Fields {
     const auto field = take(name);
     if (!field) return {};
     if (field->kind != Kind::array || !field->parts_are_text || field->parts.size() % width != 0) {
-      refuse(name, fmt::format("must be a list of lists of {} strings", width));
+      refuse_field(name, fmt::format("must be a list of lists of {} strings", width));
     }
     std::vector<std::string> cells;
     for (const auto& part : field->parts) cells.push_back(decoded(name, part.second));
@@ -95,7 +95,8 @@ class Fields {
 
   void expect_no_more() const {
     if (fields_.empty()) return;
-    refuse(fields_.begin()->first, "is not part of an export. Check its spelling, or delete it");
+    refuse_field(fields_.begin()->first,
+                 "is not part of an export. Check its spelling, or delete it");
   }
 
  private:
@@ -115,13 +116,13 @@ Headers read_headers(Fields& fields) {
   std::vector<std::pair<std::string, std::string>> pairs;
   if (auto object = fields.take("headers")) {
     if (object->kind != Kind::object || !object->parts_are_text) {
-      refuse("headers", "must be an object whose values are strings");
+      refuse_field("headers", "must be an object whose values are strings");
     }
     pairs = std::move(object->parts);
   }
   const auto exact = fields.rows("headers_base64", 2);
   if (!pairs.empty() && !exact.empty()) {
-    refuse("headers", "and headers_base64 are both there: delete one");
+    refuse_field("headers", "and headers_base64 are both there: delete one");
   }
   for (std::size_t at = 0; at < exact.size(); at += 2) pairs.emplace_back(exact[at], exact[at + 1]);
 
@@ -138,7 +139,8 @@ Headers read_headers(Fields& fields) {
 
 Envelope read_message(Fields& fields) {
   if (!fields.has("body") && !fields.has("body_base64")) {
-    refuse("body", "is missing. A metadata-only dead letter has none: add it, or delete the line");
+    refuse_field("body",
+                 "is missing. A metadata-only dead letter has none: add it, or delete the line");
   }
   auto body = fields.bytes("body");
   const bool tombstone = !body;
@@ -154,7 +156,8 @@ Envelope read_message(Fields& fields) {
                    .reply_to = fields.bytes("reply_to").value_or("")};
   if (const auto time = fields.text("timestamp")) {
     message.timestamp = as_time(*time);
-    if (!message.timestamp) refuse("timestamp", "must be a time such as 2025-01-31T09:00:00Z");
+    if (!message.timestamp)
+      refuse_field("timestamp", "must be a time such as 2025-01-31T09:00:00Z");
   }
   return message;
 }
@@ -195,7 +198,7 @@ Outgoing exported_message(std::string_view line, const PublishRequest& request) 
   }
   Fields fields(line);
   if (fields.text("ferry_export").value_or("1") != "1") {
-    refuse("ferry_export", "must be 1. A later version of Ferry may have written this file");
+    refuse_field("ferry_export", "must be 1. A later version of Ferry may have written this file");
   }
   if (fields.has("masked")) {
     throw BadInput("it is from dlq list, which has masked its tokens. Use dlq export");

@@ -19,7 +19,7 @@ namespace ferry::cli {
 namespace {
 
 /// How often a silent input is left to look at results, signals and progress.
-constexpr Duration tick(100);
+constexpr Duration line_wait(100);
 
 std::string_view fate(PublishStatus status) {
   if (status == PublishStatus::confirmed) return "published";
@@ -63,7 +63,7 @@ class FilePublisher {
   std::optional<Stop> send_lines() {
     try {
       while (!lines_.ended() && !pipeline_.fault()) {
-        const auto line = lines_.next(tick);
+        const auto line = lines_.next(line_wait);
         // After the read, since Ctrl-C also ends a pipe's writer, perhaps in mid-line.
         if (const int code = interruption_.exit_code()) {
           return Stop{code, first_unsent_, "interrupted"};

@@ -18,14 +18,14 @@ namespace ferry::engine {
 namespace {
 
 /// How long past the drain's deadline a stuck driver, callback or log is waited for.
-constexpr std::chrono::milliseconds grace{500};
+constexpr std::chrono::milliseconds exit_grace{500};
 
 /// For a thread that must go on even if the log is blocked, as by a pipe that nobody reads.
 void log_aside(const Logger& logger, LogLevel level, const char* text) {
   std::packaged_task<void()> write([=] { logger.write(level, text, {}); });
   const auto written = write.get_future();
   std::thread(std::move(write)).detach();
-  written.wait_for(grace);
+  written.wait_for(exit_grace);
 }
 
 [[noreturn]] void abandon(const Logger& logger, const char* why) {
@@ -40,7 +40,7 @@ void watch(Signals& signals, Service& service) {
   const Logger& logger = service.session()->logger();
   service.drain();
   log_aside(logger, LogLevel::info, "draining; a second signal exits at once");
-  const Signals::Event event = signals.wait(*service.drain_deadline() + grace);
+  const Signals::Event event = signals.wait(*service.drain_deadline() + exit_grace);
   if (event == Signals::Event::signal) abandon(logger, "exiting on a second signal");
   if (event == Signals::Event::timed_out) abandon(logger, "the drain overran its deadline");
 }
@@ -76,7 +76,7 @@ int serve(Service& service) {
 int drain(Service& service) {
   const Logger& logger = service.session()->logger();
   const auto drained = service.drain();
-  if (drained.wait_until(*service.drain_deadline() + grace) != std::future_status::ready) {
+  if (drained.wait_until(*service.drain_deadline() + exit_grace) != std::future_status::ready) {
     abandon(logger, "the drain overran its deadline");
   }
   const DrainReport& report = drained.get();
@@ -94,7 +94,7 @@ int drain(Service& service) {
   if (std::ranges::any_of(consumers, [](const auto& consumer) { return consumer.running > 0; })) {
     abandon(logger, "exiting with handlers still running");
   }
-  if (!service.await_callbacks(grace)) {
+  if (!service.await_callbacks(exit_grace)) {
     abandon(logger, "exiting with a publish callback still running");
   }
   if (std::ranges::count(consumers, ConsumerState::failed, &ConsumerStatus::state) > 0) {

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t length_bytes = 4;
 
-void require(bool well_formed) {
+void require_shape(bool well_formed) {
   if (!well_formed) {
     throw BrokenSeal("the seal opens, but does not hold a JSON object of text headers and a body");
   }
@@ -32,10 +32,10 @@ void append_sized(std::string& out, std::string_view bytes) {
 }
 
 std::string_view take_sized(std::string_view& rest) {
-  require(rest.size() >= length_bytes);
+  require_shape(rest.size() >= length_bytes);
   const auto size =
       boost::endian::load_big_u32(reinterpret_cast<const unsigned char*>(rest.data()));
-  require(rest.size() - length_bytes >= size);
+  require_shape(rest.size() - length_bytes >= size);
   const auto bytes = rest.substr(length_bytes, size);
   rest.remove_prefix(length_bytes + size);
   return bytes;
@@ -53,7 +53,7 @@ std::string write_exact(const Headers& headers) {
 
 Headers read_exact(std::string_view text) {
   const auto bytes = core::from_base64(text);
-  require(bytes.has_value());
+  require_shape(bytes.has_value());
   Headers headers;
   for (std::string_view rest = *bytes; !rest.empty();) {
     const auto name = take_sized(rest);
@@ -86,11 +86,11 @@ std::string write_json(const Headers& headers, std::string_view exact_name) {
 Headers read_json(std::string_view json, std::string_view exact_name) {
   simdjson::dom::parser parser;
   simdjson::dom::object members;
-  require(parser.parse(json.data(), json.size()).get(members) == simdjson::SUCCESS);
+  require_shape(parser.parse(json.data(), json.size()).get(members) == simdjson::SUCCESS);
   Headers headers;
   for (const auto [name, member] : members) {
     std::string_view value;
-    require(member.get(value) == simdjson::SUCCESS);
+    require_shape(member.get(value) == simdjson::SUCCESS);
     if (name == exact_name) return read_exact(value);
     headers.add(std::string(name), std::string(value));
   }

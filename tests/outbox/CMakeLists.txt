@@ -13,8 +13,7 @@ ferry_configure_target(outbox_cases)
 target_link_libraries(outbox_cases PUBLIC outbox_databases ferry::testing GTest::gmock)
 if(TARGET ferry_cli)
   target_sources(outbox_cases PRIVATE tool_test.cpp)
-  set_source_files_properties(tool_test.cpp PROPERTIES
-    COMPILE_DEFINITIONS FERRY_TOOL="$<TARGET_FILE:ferry_cli>")
+  target_compile_definitions(outbox_cases PRIVATE FERRY_TOOL="$<TARGET_FILE:ferry_cli>")
   add_dependencies(outbox_cases ferry_cli)
 endif()
 

@@ -144,8 +144,8 @@ TEST_F(Handlers, TheMessageTellsAllThatIsKnownOfTheDelivery) {
   EXPECT_EQ(notes(), (Lines{"1", "2"}));
 }
 
-struct Tenant {
-  static Tenant from_message(const Message& message) {
+struct CallingTenant {
+  static CallingTenant from_message(const Message& message) {
     const auto name = message.headers().get("x-tenant");
     if (!name) throw ferry::NonRetryable("no tenant");
     return {std::string(*name)};
@@ -155,7 +155,7 @@ struct Tenant {
 };
 
 TEST_F(Handlers, AParameterOfTheUsersOwnIsMadeFromTheMessage) {
-  app.consume<"orders">(on([&](const Tenant& tenant) { note(tenant.name); }));
+  app.consume<"orders">(on([&](const CallingTenant& tenant) { note(tenant.name); }));
   send({.headers = {{"x-tenant", "acme"}}});
   send({});
   run_until_idle();

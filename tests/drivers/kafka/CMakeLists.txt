@@ -17,8 +17,7 @@ set(shards 4)
 ferry_add_test(kafka BROKERS kafka SHARDS ${shards} TIMEOUT 600
   SOURCES conformance_test.cpp groups_test.cpp passes_test.cpp records_test.cpp
   LIBRARIES ferry_kafka_rig)
-set_source_files_properties(records_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS FERRY_TOOL="$<TARGET_FILE:ferry_cli>")
+target_compile_definitions(test_kafka PRIVATE FERRY_TOOL="$<TARGET_FILE:ferry_cli>")
 add_dependencies(test_kafka ferry_cli)
 
 add_executable(kafka_worker worker.cpp)
