@@ -19,7 +19,8 @@ scratch=$root/build/brokers
 tls=$scratch/tls
 requirements=$root/scripts/brokers/requirements.txt
 venv=$(cache_for python "$requirements")
-all_brokers=(rabbitmq rabbitmq4 kafka sqs redis nats postgres)
+usual_brokers=(rabbitmq rabbitmq4 kafka sqs redis nats postgres)
+all_brokers=("${usual_brokers[@]}" cluster)
 
 # What a broker's file may call.
 
@@ -181,7 +182,8 @@ print_env() {
 
 action=${1:-}
 brokers=("${@:2}")
-if [[ $action =~ ^(up|down|env)$ && $# == 1 ]]; then brokers=("${all_brokers[@]}"); fi
+if [[ $* == up ]]; then brokers=("${usual_brokers[@]}"); fi
+if [[ $* =~ ^(down|env)$ ]]; then brokers=("${all_brokers[@]}"); fi
 ((${#brokers[@]})) || action=usage
 
 case $action in

@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# Apache Kafka as one KRaft node. Ports: plain, TLS, SASL/PLAIN, controller.
+# Apache Kafka as one KRaft node. Ports: plain, TLS, SASL/PLAIN, controller, and a listener that
+# sends its clients on to the next port, where a test may put a proxy.
 
 pom=$root/scripts/brokers/kafka.pom.xml
 jars=$(cache_for kafka "$pom")
@@ -34,9 +35,9 @@ node.id=1
 log.dirs=$dir/data
 controller.quorum.voters=1@127.0.0.1:$(port 3)
 controller.listener.names=CONTROLLER
-listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
-listeners=PLAINTEXT://$plain,SSL://127.0.0.1:$(port 1),SASL_PLAINTEXT://$sasl,CONTROLLER://127.0.0.1:$(port 3)
-advertised.listeners=PLAINTEXT://$plain,SSL://localhost:$(port 1),SASL_PLAINTEXT://$sasl
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SSL:SSL,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT,RELAYED:PLAINTEXT
+listeners=PLAINTEXT://$plain,SSL://127.0.0.1:$(port 1),SASL_PLAINTEXT://$sasl,CONTROLLER://127.0.0.1:$(port 3),RELAYED://127.0.0.1:$(port 4)
+advertised.listeners=PLAINTEXT://$plain,SSL://localhost:$(port 1),SASL_PLAINTEXT://$sasl,RELAYED://127.0.0.1:$(port 5)
 
 ssl.keystore.type=PEM
 ssl.keystore.location=$dir/keystore.pem
@@ -70,6 +71,7 @@ broker_env() {
   print_export FERRY_TEST_KAFKA_URL "kafka://127.0.0.1:$(port 0)"
   print_export FERRY_TEST_KAFKA_TLS_URL "kafka://localhost:$(port 1)"
   print_export FERRY_TEST_KAFKA_SASL_URL "kafka://ferry:ferry-secret@127.0.0.1:$(port 2)"
+  print_export FERRY_TEST_KAFKA_RELAY_PORTS "$(port 4) $(port 5)"
   if [[ -e $rdkafka/.complete ]]; then print_export FERRY_TEST_CURRENT_RDKAFKA_DIR "$rdkafka/lib"; fi
 }
 

@@ -41,11 +41,15 @@ export_node_settings() {
   export RABBITMQ_DIST_PORT ERL_EPMD_PORT
 }
 
-broker_run() {
+# Left to itself, Erlang would start epmd as a daemon that outlives the broker.
+start_epmd() {
   export_node_settings
-  # Left to itself, Erlang would start epmd as a daemon that outlives the broker.
   epmd &
   await 60 epmd -names
+}
+
+broker_run() {
+  start_epmd
   exec "$tools/rabbitmq-server"
 }
 

@@ -174,25 +174,28 @@ Plan make_plan(const ConsumerDefinition& consumer, const Options& app, Capabilit
   require(options.sealed_for.empty() || app.sealer, "sealed_for needs a sealer");
   check_timeout("stuck_after", options.stuck_after);
   require(options.crash_limit >= 0, "crash_limit must not be negative");
-  Plan plan{.spec = {.queue = consumer.queue,
-                     .group = options.group,
-                     .prefetch = static_cast<std::size_t>(prefetch_of(options, concurrency, batch)),
-                     .ordering = wrong_key ? Ordering::none : ordering,
-                     .dead_letters = dead_letters_of(consumer, app.defaults),
-                     .broker = options.broker,
-                     .topic = options.topic},
-            .options = options,
-            .concurrency = static_cast<std::size_t>(concurrency),
-            .ordering = ordering,
-            .routes = Routes(consumer.handlers),
-            .handlers = {},
-            .retry = retry_of(options.retry, app.defaults.retry, options.at_most_once),
-            .on_error = consumer.on_error,
-            .can = can,
-            .names = core::WireNames(app.header_prefix),
-            .requeue_delay = app.requeue_delay,
-            .sealed = app.sealer != nullptr,
-            .batches = batch > 0};
+  // Without its type named, GCC 12 destroys the spec twice if a later member throws.
+  Plan plan{
+      .spec =
+          QueueSpec{.queue = consumer.queue,
+                    .group = options.group,
+                    .prefetch = static_cast<std::size_t>(prefetch_of(options, concurrency, batch)),
+                    .ordering = wrong_key ? Ordering::none : ordering,
+                    .dead_letters = dead_letters_of(consumer, app.defaults),
+                    .broker = options.broker,
+                    .topic = options.topic},
+      .options = options,
+      .concurrency = static_cast<std::size_t>(concurrency),
+      .ordering = ordering,
+      .routes = Routes(consumer.handlers),
+      .handlers = {},
+      .retry = retry_of(options.retry, app.defaults.retry, options.at_most_once),
+      .on_error = consumer.on_error,
+      .can = can,
+      .names = core::WireNames(app.header_prefix),
+      .requeue_delay = app.requeue_delay,
+      .sealed = app.sealer != nullptr,
+      .batches = batch > 0};
   for (const HandlerDefinition& handler : consumer.handlers) {
     plan.handlers.push_back(resolve(handler, plan, app.defaults));
   }

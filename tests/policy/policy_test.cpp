@@ -223,6 +223,13 @@ TEST(Plan, RefusesOptionsThatMakeNoSense) {
   EXPECT_THROW(check(Options{.drain_timeout = -1s}), ConfigError);
 }
 
+TEST(Plan, RefusesWithoutHarmWhenItsNamesAreOnTheHeap) {
+  const std::string name(100, 'q');
+  const ConsumerOptions options{.retry = Retry{.attempts = 0}, .group = name};
+  EXPECT_NAMES(mistake_in({.queue = name, .options = options, .handlers = {handler()}}),
+               "attempts");
+}
+
 TEST(Plan, RefusesWhatTheBrokerCannotHonour) {
   const ConsumerOptions slow{.retry = Retry{.delay = 20min, .backoff = Backoff::fixed}};
   EXPECT_NAMES(mistake_in(slow, {.max_retry_delay = 15min}), "can store 15min");

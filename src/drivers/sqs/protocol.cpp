@@ -52,9 +52,9 @@ std::optional<Attribute> attribute_from_text(std::string name, std::string type,
 std::optional<Arrival> read_arrival(const Json& message) {
   const auto& system = member_of(message, "Attributes");
   const auto count = core::parse_integer(text_of(system, "ApproximateReceiveCount")).value_or(1);
-  Arrival arrival{.message = {.body = text_of(message, "Body"),
-                              .group_id = text_of(system, "MessageGroupId"),
-                              .trace_header = text_of(system, "AWSTraceHeader")},
+  Arrival arrival{.message = WireMessage{.body = text_of(message, "Body"),
+                                         .group_id = text_of(system, "MessageGroupId"),
+                                         .trace_header = text_of(system, "AWSTraceHeader")},
                   .message_id = text_of(message, "MessageId"),
                   .receipt = text_of(message, "ReceiptHandle"),
                   .receive_count = static_cast<int>(

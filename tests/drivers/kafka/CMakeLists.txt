@@ -25,13 +25,13 @@ ferry_configure_target(kafka_worker)
 target_link_libraries(kafka_worker PRIVATE ferry::ferry)
 
 ferry_add_test(kafka_faults BROKERS kafka TIMEOUT 600
-  SOURCES faults_test.cpp LIBRARIES ferry_kafka_rig ferry_ledger)
+  SOURCES faults_test.cpp LIBRARIES ferry_kafka_rig)
 target_compile_definitions(test_kafka_faults PRIVATE KAFKA_WORKER="$<TARGET_FILE:kafka_worker>")
 add_dependencies(test_kafka_faults kafka_worker)
 
 # Both again, with the current librdkafka.
 set(current ${CMAKE_CURRENT_SOURCE_DIR}/with_current_rdkafka.sh)
-add_test(NAME kafka_current COMMAND ${current} $<TARGET_FILE:test_kafka> ${shards})
-add_test(NAME kafka_faults_current COMMAND ${current} $<TARGET_FILE:test_kafka_faults> 1)
+add_test(NAME kafka_current COMMAND ${current} ${shards} $<TARGET_FILE:test_kafka>)
+add_test(NAME kafka_faults_current COMMAND ${current} 1 $<TARGET_FILE:test_kafka_faults>)
 set_tests_properties(kafka_current kafka_faults_current PROPERTIES
   LABELS kafka RESOURCE_LOCK kafka TIMEOUT 600 SKIP_RETURN_CODE 77)

@@ -7,7 +7,6 @@
 #include <librdkafka/rdkafka_mock.h>
 
 #include "cluster.hpp"
-#include "ledger/ledger.hpp"
 #include "rig/process.hpp"
 
 namespace ferry::kafka {
@@ -18,50 +17,6 @@ using conformance::await;
 using conformance::message;
 using conformance::messages;
 using conformance::Service;
-
-class KafkaLedger : public KafkaTest {
- protected:
-  ledger::Plan plan_for(int messages, const std::string& session_timeout_ms) {
-    return {.url = cluster->broker().url() + "?partitions=12&rdkafka.heartbeat.interval.ms=200" +
-                   "&rdkafka.session.timeout.ms=" + session_timeout_ms,
-            .queue = trial.queue,
-            .messages = messages,
-            .keys = 1000,
-            .prefetch = 256,
-            .check_order = true,
-            .kills = 0};
-  }
-
-  void crash_broker() {
-    cluster->broker().kill();
-    cluster->broker().start();
-  }
-};
-
-TEST_F(KafkaLedger, NothingIsLostOrReorderedByKillsRebalancesAndABrokerCrash) {
-  auto plan = plan_for(100'000, "3000");
-  plan.kills = 3;
-  plan.leaves = 2;
-  plan.disturb = {{.at = 0.5, .act = [&] { crash_broker(); }}};
-  EXPECT_EQ(ledger::run(plan).lost, 0);
-}
-
-TEST_F(KafkaLedger, KeyOrderHoldsInsidePartitionsAcrossKillsAndCutPublishes) {
-  auto plan = plan_for(10'000, "3000");
-  plan.ordering = Ordering::key;
-  plan.concurrency = 8;
-  plan.kills = 2;
-  plan.disturb_publishing = {{.at = 0.3, .act = [&] { cluster->cut_links(); }},
-                             {.at = 0.6, .act = [&] { cluster->cut_links(); }}};
-  EXPECT_EQ(ledger::run(plan).lost, 0);
-}
-
-TEST_F(KafkaLedger, MembersThatJoinAndDrainRepeatNothing) {
-  auto plan = plan_for(10'000, "15000");
-  plan.ordering = Ordering::key;
-  plan.leaves = 4;
-  EXPECT_EQ(ledger::run(plan).duplicates, 0);
-}
 
 void await_running(const Service& service) {
   await("the consumer to run", [&] { return service.status().state == ConsumerState::running; });

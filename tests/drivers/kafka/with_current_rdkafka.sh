@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# with_current_rdkafka.sh PROGRAM SHARDS: runs a test program in that many processes, with the
-# current librdkafka in place of Debian's. Exits 77 if there is none.
+# with_current_rdkafka.sh SHARDS COMMAND...: runs a test program in that many processes, with
+# the current librdkafka in place of Debian's. Exits 77 if there is none.
 set -euo pipefail
 
 if [[ ! -v FERRY_TEST_CURRENT_RDKAFKA_DIR ]]; then
@@ -11,5 +11,5 @@ fi
 # It needs a newer OpenSSL than Debian's, which the program would otherwise have loaded first.
 libraries=$(realpath --canonicalize-existing \
   "$FERRY_TEST_CURRENT_RDKAFKA_DIR"/{librdkafka.so.1,libssl.so.3,libcrypto.so.3} | paste -sd:)
-seq 0 $(($2 - 1)) |
-  xargs -P 0 -I {} env LD_PRELOAD="$libraries" GTEST_TOTAL_SHARDS="$2" GTEST_SHARD_INDEX={} "$1"
+seq 0 $(($1 - 1)) |
+  xargs -P 0 -I {} env LD_PRELOAD="$libraries" GTEST_TOTAL_SHARDS="$1" GTEST_SHARD_INDEX={} "${@:2}"

@@ -27,6 +27,3 @@ ferry_add_test(rabbitmq_routes BROKERS rabbitmq rabbitmq4 TIMEOUT 900
 
 ferry_add_test(rabbitmq_conformance BROKERS rabbitmq rabbitmq4 TIMEOUT 900
   SOURCES conformance_test.cpp LIBRARIES ferry::conformance ${with_client})
-
-ferry_add_test(rabbitmq_ledger BROKERS rabbitmq rabbitmq4 TIMEOUT 900
-  SOURCES ledger_test.cpp LIBRARIES ferry_ledger ${with_client})

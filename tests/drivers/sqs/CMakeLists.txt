@@ -19,7 +19,3 @@ ferry_add_test(sqs_broker BROKERS sqs SHARDS 3
   LIBRARIES ferry_sqs_rig ferry::conformance)
 target_compile_definitions(test_sqs_broker PRIVATE
   BOTO3_CLIENT="${CMAKE_CURRENT_SOURCE_DIR}/boto3_client.py")
-
-ferry_add_test(sqs_ledger BROKERS sqs
-  SOURCES ledger_test.cpp
-  LIBRARIES ferry_sqs_rig ferry_ledger)

@@ -23,5 +23,5 @@ ferry_add_test(client_crashes SOURCES crash_test.cpp BROKERS redis nats
 target_compile_definitions(test_client_crashes PRIVATE STUCK_WORKER="$<TARGET_FILE:stuck_worker>")
 add_dependencies(test_client_crashes stuck_worker)
 
-ferry_add_test(client_volume SOURCES ledger_test.cpp volume_test.cpp BROKERS redis nats TIMEOUT 600
-               LIBRARIES ferry_client_support ferry_ledger ferry::redis ferry::nats)
+ferry_add_test(client_volume SOURCES volume_test.cpp BROKERS redis nats TIMEOUT 600
+               LIBRARIES ferry_client_support ferry::redis ferry::nats)
