@@ -48,7 +48,9 @@ def unit_for(entry: dict[str, str], build: Path) -> Unit:
     sources = [source for source in sources if not source.is_relative_to(build)]
     target = re.findall(r"CMakeFiles/([^/]+)\.dir/", entry["command"])[0]
     path = build / "tidy" / f"{target if is_unity else target + '-' + compiled.stem}.cpp"
-    arguments = [str(path) if word == entry["file"] else word for word in shlex.split(entry["command"])]
+    arguments = [
+        str(path) if word == entry["file"] else word for word in shlex.split(entry["command"])
+    ]
     arguments += sorted({f"-iquote{source.parent}" for source in sources})
     return Unit(path, sources, [*arguments, "-Wno-unknown-warning-option"])
 

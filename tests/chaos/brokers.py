@@ -144,7 +144,9 @@ class Sqs(Broker):
                 headers = {name: value["StringValue"] for name, value in attributes}
                 packed = json.loads(headers.get("x-ferry-headers", "[]"))
                 headers |= {name: value for name, _, value in packed}
-                headers.setdefault("x-ferry-key", message.get("Attributes", {}).get("MessageGroupId"))
+                headers.setdefault(
+                    "x-ferry-key", message.get("Attributes", {}).get("MessageGroupId")
+                )
                 yield Letter.of(message["Body"], headers)
                 self._client.delete_message(QueueUrl=url, ReceiptHandle=message["ReceiptHandle"])
 

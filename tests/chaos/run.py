@@ -74,7 +74,9 @@ class Run:
 
     def ask(self, role):
         broker = self.broker
-        return output_of(self._service, role, broker.direct_url, broker.queue, self._target.ordering)
+        return output_of(
+            self._service, role, broker.direct_url, broker.queue, self._target.ordering
+        )
 
     def wait_until(self, condition, what, progress=lambda: None):
         """Gives up once `progress` has been the same for too long."""
