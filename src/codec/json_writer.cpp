@@ -54,7 +54,14 @@ void Writer::number(std::uint64_t value) {
 }
 
 void Writer::number(float value) {
+  const auto start = written_;
   real(value);
+  // Readers go through a double, and rounding twice can turn the shortest form into another float.
+  double read = 0;
+  std::from_chars(buffer_.data() + start, buffer_.data() + written_, read);
+  if (!std::isfinite(value) || static_cast<float>(read) == value) return;
+  written_ = start;
+  real(static_cast<double>(value));
 }
 
 void Writer::number(double value) {

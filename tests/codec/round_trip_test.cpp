@@ -121,5 +121,11 @@ TEST(RoundTrip, DamagedInputIsRefusedOrReadConsistently) {
   EXPECT_LT(refused, 2000);
 }
 
+TEST(RoundTrip, AFloatWhoseShortestFormRoundsToItsNeighbourThroughADouble) {
+  const std::vector<float> values{7.0385307e-26F, -7.0385307e-26F, 7.0385313e-26F};
+  EXPECT_EQ(decode<std::vector<float>>(encode(values)), values);
+  EXPECT_EQ(encode(std::vector{0.1F}), "[0.1]");
+}
+
 }  // namespace
 }  // namespace ferry::test
