@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include <openssl/evp.h>
 #include <openssl/sha.h>
 
+#include "core/base64.hpp"
 #include "core/text.hpp"
 
 namespace ferry::sqs {
@@ -21,21 +21,11 @@ unsigned char* output(std::string& bytes) {
 }  // namespace
 
 std::string to_base64(std::string_view bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  text.resize(EVP_EncodeBlock(output(text), input(bytes), static_cast<int>(bytes.size())));
-  return text;
+  return core::to_base64(bytes);
 }
 
 std::optional<std::string> from_base64(std::string_view text) {
-  text = trim(text);
-  const auto digits = std::min(text.find('='), text.size());
-  const auto padding = text.substr(digits);
-  if (!padding.empty() && padding != "=" && padding != "==") return std::nullopt;
-  std::string bytes(text.size() / 4 * 3, '\0');
-  const int size = EVP_DecodeBlock(output(bytes), input(text), static_cast<int>(text.size()));
-  if (size < static_cast<int>(padding.size())) return std::nullopt;
-  bytes.resize(size - padding.size());
-  return bytes;
+  return core::from_base64(trim(text));
 }
 
 std::string sha256(std::string_view bytes) {

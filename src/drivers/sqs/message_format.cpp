@@ -1,6 +1,8 @@
 #include "drivers/sqs/message_format.hpp"
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <iterator>
 #include <set>
 #include <utility>
@@ -42,13 +44,30 @@ void add_header(Headers& headers, Attribute attribute) {
   headers.add(std::move(attribute.name), std::move(attribute.value), std::move(native));
 }
 
+/// SQS takes up to 38 digits, from 10^-128 to 10^126.
+bool is_sqs_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const auto digits = std::ranges::count_if(text.substr(0, text.find_first_of("eE")),
+                                            [](char byte) { return byte >= '0' && byte <= '9'; });
+  return error == std::errc() && end == text.data() + text.size() && digits <= 38 &&
+         (number == 0 || (std::abs(number) >= 1e-128 && std::abs(number) <= 1e126));
+}
+
 /// A packed or SNS attribute may claim any type, and SQS would refuse a copy that repeated it.
 bool has_plain_type(const Attribute& attribute) {
   const auto base = attribute.type.substr(0, attribute.type.find('.'));
-  const bool is_number =
-      base == "Number" && attribute.value.find_first_not_of("0123456789+-.eE") == std::string::npos;
-  return (base == "String" || base == "Binary" || is_number) && attribute.type.size() <= 256 &&
+  const bool known =
+      base == "String" || base == "Binary" || (base == "Number" && is_sqs_number(attribute.value));
+  return known && attribute.type != base + '.' && attribute.type.size() <= 256 &&
          is_sqs_text(attribute.type);
+}
+
+/// These two are read in any letter case, so their order matters between spellings too.
+std::string_view name_as_read(std::string_view name, const core::WireNames& names) {
+  if (core::equal_ignoring_case(name, names.content_type)) return names.content_type;
+  return core::equal_ignoring_case(name, names.content_encoding) ? names.content_encoding : name;
 }
 
 void unwrap(Envelope& message, Received& received, const core::WireNames& names) {
@@ -183,13 +202,14 @@ std::vector<Attribute> MessageFormat::fit(const Headers& headers, std::size_t ro
     for (const auto& header : headers) {
       if (header.name.starts_with(names_.prefix) != own) continue;
       all.push_back(to_attribute(header));
-      names.insert(header.name);
+      names.insert(name_as_read(header.name, names_));
     }
   }
   const auto stands_alone = [&](const Attribute& attribute) {
-    return is_attribute_name(attribute.name) && names.count(attribute.name) == 1 &&
-           !attribute.value.empty() && has_plain_type(attribute) &&
-           attribute.name != encoding_name_ && attribute.name != overflow_name_;
+    return is_attribute_name(attribute.name) &&
+           names.count(name_as_read(attribute.name, names_)) == 1 && !attribute.value.empty() &&
+           has_plain_type(attribute) && attribute.name != encoding_name_ &&
+           attribute.name != overflow_name_;
   };
   if (all.size() <= room && std::ranges::all_of(all, stands_alone)) return all;
 

@@ -88,6 +88,7 @@ TEST(SqsMessageFormat, ABodyIsDecodedOnlyIfItsMarkerSaysSoAndHoldsTrue) {
   const auto untrue = arrive({.body = R"({"a": 1})", .attributes = {marker}});
   EXPECT_EQ(untrue.body, R"({"a": 1})");
   EXPECT_EQ(untrue.headers.get(marker.name), "base64");
+  EXPECT_EQ(arrive({.body = "abcd--", .attributes = {marker}}).body, "abcd--");
 }
 
 TEST(SqsMessageFormat, ACopyKeepsAttributeTypesAndTheTraceHeader) {
@@ -99,6 +100,32 @@ TEST(SqsMessageFormat, ACopyKeepsAttributeTypesAndTheTraceHeader) {
   const auto copy = format.encode_copy(original, original, {});
   for (const auto& attribute : typed) EXPECT_THAT(copy.attributes, Contains(attribute));
   EXPECT_EQ(copy.trace_header, "Root=1");
+}
+
+TEST(SqsMessageFormat, ATypeThatSqsWouldRefuseOnACopyIsPacked) {
+  const auto stands_alone = [](const Attribute& claimed) {
+    const auto original =
+        arrive({.body = "{}", .attributes = {{"x-ferry-headers", "String", pack({claimed})}}});
+    const auto copy = format.encode_copy(original, original, {});
+    EXPECT_EQ(arrive(copy).headers, original.headers);
+    return std::ranges::count(copy.attributes, claimed) == 1;
+  };
+  for (const auto& number : {"0"s, "+7"s, "-.5"s, "1.5E-3"s, "1e126"s, std::string(38, '9')}) {
+    EXPECT_TRUE(stands_alone({"n", "Number", number})) << number;
+  }
+  for (const auto& other :
+       {"e"s, "+-1"s, "1.2.3"s, "nan"s, "1e127"s, "1e-129"s, "1e999"s, std::string(39, '9')}) {
+    EXPECT_FALSE(stands_alone({"n", "Number", other})) << other;
+  }
+  EXPECT_FALSE(stands_alone({"s", "String.", "no label"}));
+}
+
+TEST(SqsMessageFormat, AHeaderInAnotherCaseDoesNotChangePlacesWithItsField) {
+  const Envelope sent{.body = "{}", .headers = {{"Content-Type", "c/d"}}, .content_type = "a/b"};
+  auto wire = format.encode(sent, {});
+  std::ranges::sort(wire.attributes, {}, &Attribute::name);  // SQS keeps no order.
+  EXPECT_EQ(arrive(wire).content_type, "a/b");
+  EXPECT_EQ(arrive(wire).headers, sent.headers);
 }
 
 TEST(SqsMessageFormat, AKeyIsTheGroupAndEverySendHasANewDeduplicationId) {
