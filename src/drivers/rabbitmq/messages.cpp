@@ -275,7 +275,7 @@ std::string MessageFormat::encode_properties(const Request& request) const {
   add_own_headers(headers, request);
   add_user_headers(headers, request);
   // RabbitMQ 4 keeps one header of each name. What a broker has delivered, it can take again.
-  if (const auto name = headers.repeated_name(); name && !request.passed_on()) {
+  if (const auto name = request.passed_on() ? std::nullopt : headers.repeated_name()) {
     throw ConfigError("RabbitMQ cannot carry two headers named " + core::quote(*name));
   }
   return writer.encode(headers);

@@ -76,6 +76,8 @@ TEST(NatsLayout, reads_both_forms_of_an_ack_subject) {
     EXPECT_EQ(origin.id(), "1700-17");
   }
   EXPECT_FALSE(Origin::of("_INBOX.reply"));
+  EXPECT_FALSE(Origin::of("$JS.ACK.stream.ferry.0.17.20.1700.0"));
+  EXPECT_FALSE(Origin::of("$JS.ACK.stream.ferry.4294967296.17.20.1700.0"));
 }
 
 TEST(NatsReply, ADuplicateOfWhatWasNeverStoredIsNoConfirmation) {

@@ -212,6 +212,12 @@ TEST_F(RabbitMessages, PropertiesThatCannotBeReadAreKeptAsBytes) {
   EXPECT_EQ(message.headers.get("x-ferry-properties"), broken);
 }
 
+TEST_F(RabbitMessages, ACopyDoesNotCompareEveryTwoOfItsHeaders) {
+  Envelope arrived{.native = Properties{}};
+  for (int number = 0; number < 300'000; ++number) arrived.headers.add(std::to_string(number), "");
+  EXPECT_EQ(format.copy(std::make_shared<Envelope>(arrived), "q.dlq", {}).refusal, "");
+}
+
 TEST_F(RabbitMessages, WhatAmqpCannotCarryIsRefusedWithItsCause) {
   const auto refusal = [&](Outgoing outgoing) {
     return format.publication(std::move(outgoing)).refusal;
