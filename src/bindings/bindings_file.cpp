@@ -21,6 +21,7 @@ namespace {
 
 constexpr std::size_t max_file_bytes = std::size_t{1} << 20U;
 constexpr std::size_t max_line_bytes = 4096;
+constexpr std::size_t max_key_parts = 4096;
 constexpr std::size_t max_mistakes_shown = 20;
 
 /// Thrown by the readers of values, with what they would have taken.
@@ -96,6 +97,7 @@ class Reader {
 
   Bindings read(std::string_view document) {
     check_line_lengths(document);
+    check_nesting(document);
     Bindings bindings;
     try {
       read_settings(toml::parse(document),
@@ -120,6 +122,28 @@ class Reader {
                                     std::to_string(max_line_bytes) + " bytes");
       }
       document.remove_prefix(length);
+    }
+    throw_if_mistaken();
+  }
+
+  /// Inline tables can span lines, and then the depths of their keys add up. toml++ allows 256 of
+  /// those, so lines with few dots are harmless. Any dot may part a key, unless another follows it.
+  void check_nesting(std::string_view document) {
+    constexpr std::size_t harmless_dots = 16;
+    std::size_t line = 1;
+    std::size_t dots_in_line = 0;
+    std::size_t parts = 0;
+    for (; !document.empty() && parts <= max_key_parts; document.remove_prefix(1)) {
+      if (document.starts_with('\n')) {
+        ++line;
+        dots_in_line = 0;
+      } else if (document.starts_with('.') && !document.starts_with("..")) {
+        if (++dots_in_line > harmless_dots) ++parts;
+      }
+    }
+    if (parts > max_key_parts) {
+      mistakes_.emplace(line, "the keys up to here have more parts than the limit of " +
+                                  std::to_string(max_key_parts));
     }
     throw_if_mistaken();
   }

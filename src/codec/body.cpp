@@ -58,6 +58,12 @@ void read_content_type(std::string_view content_type, Declared& declared) {
 
 /// Some clients put a charset in the content encoding, alone or as in "gzip:UTF-8".
 void read_content_encoding(std::string_view encodings, Declared& declared) {
+  // To look a charset up may load a library, so a long list would take minutes.
+  constexpr std::size_t longest = 255;
+  if (encodings.size() > longest) {
+    throw DecodeError("the body's content encoding is longer than the limit of " +
+                      std::to_string(longest) + " bytes");
+  }
   while (!encodings.empty()) {
     const auto encoding = take_part(encodings, ",:");
     if (is_one_of(encoding, {"identity", "binary"})) continue;

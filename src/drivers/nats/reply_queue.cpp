@@ -86,7 +86,8 @@ void ReplyQueue::on_message(Received message) {
 std::string ReplyQueue::keep(Received& message) {
   if (closing()) return "the reply queue's caller is stopping";
   if (waiting_.size() >= max_waiting || waiting_bytes_ >= max_waiting_bytes) {
-    return "the reply queue is full: its caller is not reading";
+    return "the reply queue is full, at " + std::to_string(max_waiting) + " replies or " +
+           std::to_string(max_waiting_bytes >> 20U) + " MiB: its caller is not reading";
   }
   waiting_.push_back(read_message(message.headers, std::move(message.body), names_));
   waiting_bytes_ += size_of(*waiting_.back());

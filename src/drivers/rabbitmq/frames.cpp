@@ -47,7 +47,11 @@ std::optional<Frame> FrameReader::next() {
   const std::size_t size = load<std::uint32_t>(rest, 3);
   const bool known = type == AMQP_FRAME_METHOD || type == AMQP_FRAME_HEADER ||
                      type == AMQP_FRAME_BODY || type == AMQP_FRAME_HEARTBEAT;
-  if (!known || size > largest_payload) refuse_bytes();
+  if (!known) refuse_bytes();
+  if (size > largest_payload) {
+    throw ProtocolError("a frame is larger than the limit of " + std::to_string(largest_payload) +
+                        " bytes");
+  }
 
   if (rest.size() < size + Frame::overhead) return std::nullopt;
   if (load<std::uint8_t>(rest, Frame::head_size + size) != AMQP_FRAME_END) refuse_bytes();

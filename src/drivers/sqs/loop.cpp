@@ -90,7 +90,8 @@ struct Loop::Transfer {
   static std::size_t on_data(char* data, std::size_t /*one*/, std::size_t size, void* transfer) {
     auto& self = *static_cast<Transfer*>(transfer);
     if (self.response.body.size() + size > self.request.max_response_bytes) {
-      self.response.error = "the answer is too long";
+      self.response.error = "the answer is longer than the limit of " +
+                            std::to_string(self.request.max_response_bytes) + " bytes";
       return 0;
     }
     self.response.body.append(data, size);
