@@ -35,12 +35,15 @@ inline std::size_t sequence_of(const Order& order) {
   return order.id - first_order_id;
 }
 
-inline Order make_order(std::size_t sequence) {
-  return {.id = first_order_id + static_cast<std::int64_t>(sequence),
-          .customer = "customer-004217-north-harbour-depot",
-          .currency = "EUR",
-          .total = 149.75,
-          .items = {{"KB-1042", 1, 89.5}, {"MS-2210", 2, 24.25}, {"CB-0007", 1, 11.75}}};
+/// A larger order has a longer string, so that it tests copying more than parsing.
+inline Order make_order(std::size_t sequence, std::size_t json_size = order_json_size) {
+  Order order{.id = first_order_id + static_cast<std::int64_t>(sequence),
+              .customer = "customer-004217-north-harbour-depot",
+              .currency = "EUR",
+              .total = 149.75,
+              .items = {{"KB-1042", 1, 89.5}, {"MS-2210", 2, 24.25}, {"CB-0007", 1, 11.75}}};
+  order.customer.append(json_size - order_json_size, 'x');
+  return order;
 }
 
 /// make_order(sequence) as JSON.

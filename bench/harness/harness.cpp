@@ -1,164 +1,134 @@
 #include "harness/harness.hpp"
 
+#include <algorithm>
 #include <cstdio>
-#include <cstring>
-#include <memory>
-#include <random>
+#include <filesystem>
+#include <iterator>
 #include <span>
+#include <sstream>
 
 #include <fmt/core.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "harness/child.hpp"
 #include "harness/report.hpp"
+#include "harness/series.hpp"
 
 namespace ferry::bench {
 namespace {
 
-constexpr unsigned step_deadline_seconds = 300;
-
-[[noreturn]] void throw_errno(const char* call) {
-  throw std::system_error{errno, std::generic_category(), call};
-}
-
-[[noreturn]] void be_child(const std::function<void()>& work) {
-  ::dup2(STDERR_FILENO, STDOUT_FILENO);  // standard output is for results alone
-  ::alarm(step_deadline_seconds);
-  int status = EXIT_SUCCESS;
-  try {
-    work();
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    status = EXIT_FAILURE;
-  }
-  std::fflush(nullptr);
-  std::_Exit(status);
-}
-
-void in_child(const std::function<void()>& work) {
-  std::fflush(nullptr);
-  const pid_t child = ::fork();
-  if (child < 0) throw_errno("fork");
-  if (child == 0) be_child(work);
-
-  int status = 0;
-  if (::waitpid(child, &status, 0) < 0) throw_errno("waitpid");
-  if (WIFSIGNALED(status)) {
-    throw std::runtime_error{WTERMSIG(status) == SIGALRM ? "a run did not end in time"
-                                                         : ::strsignal(WTERMSIG(status))};
-  }
-  if (status != 0) throw std::runtime_error{"a run failed"};
-}
-
-// The name and folder that the steps of one run share.
-class Trial {
- public:
-  Trial(std::size_t messages, bool is_baseline) : messages_{messages}, is_baseline_{is_baseline} {
-    std::filesystem::create_directory(name_);
-  }
-  Trial(const Trial&) = delete;
-  Trial& operator=(const Trial&) = delete;
-  ~Trial() {
-    std::error_code ignored;
-    std::filesystem::remove_all(name_, ignored);
-  }
-
-  void perform(const Step& step) const {
-    if (!step) return;
-    in_child([&] {
-      Run run{name_, messages_, is_baseline_};
-      step(run);
-    });
-  }
-
-  // Performs a step, and brings its result back through memory shared with the child.
-  template <class Result>
-  Result measure(const std::function<Result(Run&)>& step) const {
-    void* memory =
-        ::mmap(nullptr, sizeof(Result), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) throw_errno("mmap");
-    const std::shared_ptr<Result> result{static_cast<Result*>(memory),
-                                         [](Result* mapped) { ::munmap(mapped, sizeof(Result)); }};
-    perform([&](Run& run) { *result = step(run); });
-    return *result;
-  }
-
- private:
-  std::string name_ = fmt::format("bench-{:08x}", std::random_device{}());
-  std::size_t messages_;
-  bool is_baseline_;
+struct Arguments {
+  std::string filter;
+  Format format = Format::text;
+  bool list = false;
+  bool smoke = false;
+  bool once = false;
+  std::string under;
+  std::optional<int> rounds;
+  std::optional<Plan> plan;  ///< Given by `run_under`, whose caller does the other steps.
 };
 
-Sample sample_side(const Pair& pair, bool is_baseline) {
-  const Trial trial{is_baseline ? pair.baseline_messages.value_or(pair.messages) : pair.messages,
-                    is_baseline};
-  trial.perform(pair.prepare);
-  const auto sample = trial.measure<Sample>([&](Run& run) {
-    (is_baseline ? pair.run_baseline : pair.run_ferry)(run);
-    return run.sample();
-  });
-  trial.perform(pair.clean_up);
-  return sample;
-}
-
-std::vector<Round> measure(const Pair& pair) {
-  std::vector<Round> rounds(pair.rounds);
-  bool is_baseline = true;
-  for (auto& round : rounds) {
-    // Whichever side ends a round opens the next, so that going first favours neither.
-    for (const bool side : {is_baseline, !is_baseline}) {
-      (side ? round.baseline : round.ferry) = sample_side(pair, side);
+Arguments read_arguments(std::span<const char* const> words) {
+  Arguments arguments;
+  for (const std::string_view word : words) {
+    const std::string value{word.substr(word.find('=') + 1)};
+    if (word == "--json") {
+      arguments.format = Format::json;
+    } else if (word == "--list") {
+      arguments.list = true;
+    } else if (word == "--smoke") {
+      arguments.smoke = true;
+    } else if (word == "--once") {
+      arguments.once = true;
+    } else if (word.starts_with("--under=")) {
+      arguments.once = true;
+      arguments.under = value;
+    } else if (word.starts_with("--rounds=")) {
+      std::istringstream(value) >> arguments.rounds.emplace();
+      if (*arguments.rounds < 1) throw std::runtime_error{"--rounds must be at least 1"};
+    } else if (word.starts_with("--plan=")) {
+      auto& plan = arguments.plan.emplace();
+      std::istringstream(value) >> plan.name >> plan.series >> plan.messages;
+    } else if (word.starts_with('-')) {
+      throw std::runtime_error{fmt::format("there is no option {}", word)};
+    } else {
+      arguments.filter = word;
     }
-    is_baseline = !is_baseline;
   }
-  return rounds;
+  return arguments;
 }
 
-double measure(const Figure& figure) {
-  return Trial{figure.messages, false}.measure<double>([&](Run& run) {
-    const double value = figure.measure(run);
-    run.check_complete();
-    return value;
-  });
+/// The benchmark of exactly that name, or else all whose names contain it.
+std::vector<Benchmark> chosen_by(const std::string& filter, std::vector<Benchmark> suite) {
+  const auto exact = std::ranges::find(suite, filter, &Benchmark::name);
+  if (exact != suite.end()) return {*exact};
+  std::erase_if(suite, [&](auto& each) { return each.name.find(filter) == std::string::npos; });
+  return suite;
 }
 
-std::string program_name(const char* path) {
-  const std::string file = std::filesystem::path{path}.filename();
-  return file.substr(file.find('_') + 1);
+void print_sample(const std::string& name, const Sample& sample) {
+  fmt::print("{}: {}{}\n", name, report(sample),
+             sample.figure > 0 ? fmt::format(", figure {:.2f}", sample.figure) : "");
+}
+
+void run_one(const std::string& name, Benchmark& benchmark, const Arguments& arguments) {
+  const Side& ferry = benchmark.sides.front();
+  if (arguments.list) {
+    fmt::print("{}\n", name);
+  } else if (arguments.plan) {
+    sample_here(ferry, *arguments.plan);
+  } else if (arguments.once) {
+    once(benchmark, arguments.smoke, [&](const Plan& plan) {
+      if (!arguments.under.empty()) return run_under(arguments.under, benchmark.name, plan);
+      print_sample(name, sample_in_child([&] { return sample_here(ferry, plan); }));
+    });
+  } else {
+    benchmark.rounds = arguments.rounds.value_or(benchmark.rounds);
+    for (const auto& result : benchmark.judge(measure(benchmark, arguments.smoke))) {
+      fmt::print("{}\n", report(name, result, arguments.format));
+    }
+  }
+  std::fflush(stdout);
+}
+
+bool run_all(const std::string& program, const Arguments& arguments,
+             const std::vector<Benchmark>& suite) {
+  auto chosen = chosen_by(arguments.filter, suite);
+  if (chosen.empty() && !arguments.list) {
+    throw std::runtime_error{fmt::format("there is no benchmark '{}'", arguments.filter)};
+  }
+  bool succeeded = true;
+  for (auto& benchmark : chosen) {
+    const auto name = program + '/' + benchmark.name;
+    try {
+      run_one(name, benchmark, arguments);
+    } catch (const std::exception& error) {
+      fmt::print(stderr, "{}: {}\n", name, error.what());
+      succeeded = false;
+    }
+  }
+  return succeeded;
 }
 
 }  // namespace
 
-int run_suite(int argc, const char* const* argv, const Suite& suite) {
-  auto format = Format::text;
-  std::string_view filter;
-  for (const std::string_view argument : std::span{argv + 1, argv + argc}) {
-    if (argument == "--json") {
-      format = Format::json;
-    } else {
-      filter = argument;
-    }
+int run_suite(int argc, const char* const* argv, const std::vector<Benchmark>& suite) {
+  const std::string file = std::filesystem::path{argv[0]}.filename();
+  const auto program = file.substr(file.find('_') + 1);
+  try {
+    if (run_all(program, read_arguments({argv + 1, argv + argc}), suite)) return EXIT_SUCCESS;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}: {}\n", program, error.what());
   }
+  return EXIT_FAILURE;
+}
 
-  int selected = 0;
-  int failed = 0;
-  const auto run_one = [&](const auto& benchmark) {
-    if (benchmark.name.find(filter) == std::string::npos) return;
-    ++selected;
-    const auto name = program_name(argv[0]) + '/' + benchmark.name;
-    try {
-      fmt::print("{}\n", report(name, benchmark, measure(benchmark), format));
-    } catch (const std::exception& error) {
-      fmt::print(stderr, "{}: {}\n", name, error.what());
-      ++failed;
-    }
-  };
-  for (const auto& pair : suite.pairs) run_one(pair);
-  for (const auto& figure : suite.figures) run_one(figure);
-
-  if (selected == 0) fmt::print(stderr, "{} has no '{}'\n", program_name(argv[0]), filter);
-  return selected > 0 && failed == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+void run_under(const std::string& command, const std::string& benchmark, const Plan& plan) {
+  std::istringstream text{command};
+  std::vector<std::string> words{std::istream_iterator<std::string>(text), {}};
+  words.push_back(std::filesystem::read_symlink("/proc/self/exe"));
+  words.push_back(fmt::format("--plan={} {} {}", plan.name, plan.series, plan.messages));
+  words.push_back(benchmark);
+  in_child([&] { execute(words); });
 }
 
 std::string require_env(const std::string& variable) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/judges.hpp"
 #include "harness/run.hpp"
 
 namespace ferry::bench {
@@ -12,49 +13,40 @@ namespace ferry::bench {
 /// Each step runs in a forked child, so main() must start no thread and open no connection.
 using Step = std::function<void(Run&)>;
 
-/// Ferry against a baseline that does the same work. Rates swing between runs, so the two take
-/// turns and the result is the median of the rounds' ratios.
-struct Pair {
+struct Side {
+  std::string name = "Ferry";
+  Step run{};
+  /// In place of `run`: the arguments of a `Peer`. It gets two runs to warm up.
+  std::vector<std::string> peer{};
+  /// For a side too slow for the benchmark's number.
+  std::optional<std::size_t> messages{};
+};
+
+/// Ferry, and what it is compared with. Rates swing between runs, so the sides take turns and a
+/// result is the median of the rounds' ratios.
+struct Benchmark {
   std::string name{};
-  /// Says what the baseline is.
-  std::string baseline{};
-  /// The least that Ferry's rate over the baseline's should be.
-  double target = 1;
-  /// The most memory that Ferry should need.
-  std::optional<double> target_mib{};
   std::size_t messages = 0;
-  /// For a baseline too slow for as many.
-  std::optional<std::size_t> baseline_messages{};
   int rounds = 5;
+  std::vector<Side> sides{};  ///< Ferry first.
+  Judge judge{};
 
-  /// Optional, before each run of either side: filling a queue here costs the run no memory.
-  Step prepare{};
-  Step run_ferry{};
-  Step run_baseline{};
-  /// Optional, after each run of either side.
-  Step clean_up{};
+  // All optional. Filling a queue in one of these costs the run no memory.
+  Step set_up{};     ///< Before the first run.
+  Step prepare{};    ///< Before each run of each side.
+  Step clean_up{};   ///< After each.
+  Step tear_down{};  ///< After the last.
 };
 
-/// One figure that should stay at or under a ceiling.
-struct Figure {
-  std::string name{};
-  std::string metric{};
-  double ceiling = 0;
-  std::size_t messages = 0;
-  /// Accounts for every message, like a pair's run, but need not call start() and stop().
-  std::function<double(Run&)> measure{};
-};
+/// The whole of a benchmark program's main(); docs/development.md lists its options. Results are
+/// named PROGRAM/NAME. Returns 1 if a run fails; a missed target is only reported.
+int run_suite(int argc, const char* const* argv, const std::vector<Benchmark>& suite);
 
-struct Suite {
-  std::vector<Pair> pairs{};
-  std::vector<Figure> figures{};
-};
+/// Has a new process of this program do the run for Ferry's side of `benchmark`, under a command
+/// such as a profiler, whose words are split at spaces.
+void run_under(const std::string& command, const std::string& benchmark, const Plan& plan);
 
-/// The whole of a benchmark's main(), which takes [--json] [FILTER]. Results are named
-/// PROGRAM/NAME. Returns 1 if a run fails; a missed target is only reported.
-int run_suite(int argc, const char* const* argv, const Suite& suite);
-
-/// A variable that `./dev brokers env` exports. Throws if it is missing.
+/// A variable that `./dev bench` exports. Throws if it is missing.
 std::string require_env(const std::string& variable);
 
 }  // namespace ferry::bench

@@ -1,7 +1,5 @@
 #include "harness/report.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -10,88 +8,61 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-struct Spread {
-  double min;
-  double median;
-  double max;
-};
-
-Spread spread_of(const std::vector<Round>& rounds, const std::function<double(Round)>& figure) {
-  std::vector<double> values(rounds.size());
-  std::ranges::transform(rounds, values.begin(), figure);
-  std::ranges::sort(values);
-  const double median = (values.at((values.size() - 1) / 2) + values.at(values.size() / 2)) / 2;
-  return {.min = values.front(), .median = median, .max = values.back()};
-}
-
-// The median rate and CPU time of one side, and the most memory that any of its runs took.
-Sample summarise(const std::vector<Round>& rounds, Sample Round::* side) {
-  const auto spread = [&](double Sample::* figure) {
-    return spread_of(rounds, [&](Round round) { return round.*side.*figure; });
-  };
-  return {.messages_per_second = spread(&Sample::messages_per_second).median,
-          .cpu_us_per_message = spread(&Sample::cpu_us_per_message).median,
-          .peak_mib = spread(&Sample::peak_mib).max};
-}
-
 Json as_json(const Sample& sample) {
-  return {{"messages_per_second", sample.messages_per_second},
-          {"cpu_us_per_message", sample.cpu_us_per_message},
-          {"peak_mib", sample.peak_mib}};
+  Json json{{"messages_per_second", sample.messages_per_second},
+            {"cpu_us_per_message", sample.cpu_us_per_message},
+            {"peak_mib", sample.peak_mib}};
+  if (sample.broker_cpu_us_per_message > 0) {
+    json["broker_cpu_us_per_message"] = sample.broker_cpu_us_per_message;
+  }
+  return json;
 }
 
-std::string as_text(const Sample& sample) {
-  return fmt::format("{:>10.0f}/s {:>8.2f} us of CPU a message {:>7.1f} MiB",
-                     sample.messages_per_second, sample.cpu_us_per_message, sample.peak_mib);
+std::string as_json(const std::string& name, const Result& result) {
+  Json line{{"name", name},
+            {"baseline", result.baseline},
+            {"metric", result.metric},
+            {"ratio", result.ratio.median},
+            {"target", result.target},
+            {"met", result.met},
+            {"ratio_min", result.ratio.min},
+            {"ratio_max", result.ratio.max},
+            {"better", result.lower_is_better ? "lower" : "higher"},
+            {"rounds", result.rounds},
+            {"ferry_run", as_json(result.ferry_run)}};
+  if (result.baseline_run) line["baseline_run"] = as_json(*result.baseline_run);
+  for (const auto& [key, value] : result.details) line[key] = value;
+  return line.dump();
 }
 
-const char* verdict(bool met) {
-  return met ? "met" : "MISSED";
+std::string as_text(const std::string& name, const Result& result) {
+  auto text =
+      fmt::format("{}: {:.2f} ({:.2f} to {:.2f} in {} rounds), {}; target {} {:.3g}: {}", name,
+                  result.ratio.median, result.ratio.min, result.ratio.max, result.rounds,
+                  result.metric, result.lower_is_better ? "at most" : "at least", result.target,
+                  result.met ? "met" : "MISSED");
+  text += fmt::format("\n  {}  Ferry", report(result.ferry_run));
+  if (result.baseline_run) {
+    text += fmt::format("\n  {}  {}", report(*result.baseline_run), result.baseline);
+  }
+  for (const auto& [key, value] : result.details) text += fmt::format("\n  {} {:.2f}", key, value);
+  return text;
 }
 
 }  // namespace
 
-std::string report(const std::string& name, const Pair& pair, const std::vector<Round>& rounds,
-                   Format format) {
-  const Spread ratio = spread_of(rounds, [](Round round) {
-    return round.ferry.messages_per_second / round.baseline.messages_per_second;
-  });
-  const Sample ferry = summarise(rounds, &Round::ferry);
-  const Sample baseline = summarise(rounds, &Round::baseline);
-  const bool met =
-      ratio.median >= pair.target && (!pair.target_mib || ferry.peak_mib <= *pair.target_mib);
-
-  if (format == Format::json) {
-    Json line{{"name", name},
-              {"baseline", pair.baseline},
-              {"metric", "messages per second"},
-              {"ratio", ratio.median},
-              {"target", pair.target},
-              {"met", met},
-              {"ratio_min", ratio.min},
-              {"ratio_max", ratio.max},
-              {"rounds", rounds.size()},
-              {"ferry_run", as_json(ferry)},
-              {"baseline_run", as_json(baseline)}};
-    if (pair.target_mib) line["target_mib"] = *pair.target_mib;
-    return line.dump();
-  }
-  return fmt::format(
-      "{}: {:.2f}x ({:.2f} to {:.2f} in {} rounds), target {:g}x{}: {}\n  {}  Ferry\n  {}  {}",
-      name, ratio.median, ratio.min, ratio.max, rounds.size(), pair.target,
-      pair.target_mib ? fmt::format(" in {:g} MiB", *pair.target_mib) : "", verdict(met),
-      as_text(ferry), as_text(baseline), pair.baseline);
+std::string report(const std::string& benchmark, const Result& result, Format format) {
+  const auto name = result.part.empty() ? benchmark : benchmark + '/' + result.part;
+  return format == Format::json ? as_json(name, result) : as_text(name, result);
 }
 
-std::string report(const std::string& name, const Figure& figure, double value, Format format) {
-  const bool met = value <= figure.ceiling;
-  if (format == Format::json) {
-    return Json{{"name", name},   {"baseline", "ceiling"},    {"metric", figure.metric},
-                {"ratio", value}, {"target", figure.ceiling}, {"met", met}}
-        .dump();
+std::string report(const Sample& sample) {
+  auto text = fmt::format("{:>10.0f}/s {:>7.1f} MiB {:>8.2f} us of CPU a message",
+                          sample.messages_per_second, sample.peak_mib, sample.cpu_us_per_message);
+  if (sample.broker_cpu_us_per_message > 0) {
+    text += fmt::format(", {:>7.2f} in the broker", sample.broker_cpu_us_per_message);
   }
-  return fmt::format("{}: {:.3f} {}, at most {:g}: {}", name, value, figure.metric, figure.ceiling,
-                     verdict(met));
+  return text;
 }
 
 }  // namespace ferry::bench

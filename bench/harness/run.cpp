@@ -4,50 +4,53 @@
 #include <stdexcept>
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 namespace ferry::bench {
 
-Run::Run(std::string name, std::size_t messages, bool is_baseline)
-    : name_{std::move(name)},
-      is_baseline_{is_baseline},
-      seen_(messages),
-      missing_{static_cast<std::ptrdiff_t>(messages)} {}
+Run::Run(Plan plan, pid_t subject)
+    : plan_{std::move(plan)}, subject_{subject}, seen_(plan_.messages) {}
 
-Run::Reading Run::read_meters() {
-  const auto duration_of = [](timeval time) {
-    return std::chrono::seconds{time.tv_sec} + std::chrono::microseconds{time.tv_usec};
-  };
-  rusage usage{};
-  ::getrusage(RUSAGE_SELF, &usage);
-  return {.time = std::chrono::steady_clock::now(),
-          .cpu = duration_of(usage.ru_utime) + duration_of(usage.ru_stime),
-          .peak_mib = static_cast<double>(usage.ru_maxrss) / 1024};
+Run::Reading Run::read_meters() const {
+  Reading reading{.time = Instant::clock::now(), .cpu = cpu_time_of(subject_)};
+  for (const pid_t process : broker_) reading.broker_cpu += cpu_time_of(process);
+  return reading;
 }
 
 void Run::start() {
-  start_ = read_meters();
+  std::call_once(started_, [&] { start_ = read_meters(); });
 }
 
-void Run::stop() {
-  stop_ = read_meters();
+void Run::stop_after(std::size_t measured_messages) {
+  std::call_once(stopped_, [&] {
+    stop_ = read_meters();
+    peak_mib_ = peak_mib_of(subject_);
+    measured_messages_ = measured_messages;
+  });
 }
 
-void Run::check_complete() const {
-  if (all_arrived() || confirmed_ == messages()) return;
-  const std::size_t seen = std::ranges::count_if(seen_, [](auto& flag) { return flag.test(); });
-  throw std::runtime_error{
-      fmt::format("{} of {} messages arrived", std::max(seen, confirmed_), messages())};
+void Run::pass_milestone(std::size_t count) {
+  start();
+  if (count == 1) first_.count_down();
+  if (count < messages()) return;
+  stop();
+  last_.count_down();
 }
 
 Sample Run::sample() const {
-  if (!start_ || !stop_) throw std::logic_error{"a run must call start() and stop()"};
-  check_complete();
-  const auto count = static_cast<double>(messages());
-  const std::chrono::duration<double> elapsed = stop_->time - start_->time;
+  if (!all_arrived() && confirmed_ != messages()) {
+    throw std::runtime_error{
+        fmt::format("{} of {} messages arrived", std::max(arrivals(), confirmed_), messages())};
+  }
+  if (start_.time == Instant{} || measured_messages_ == 0) {
+    throw std::logic_error{"the run measured nothing"};
+  }
+  const auto count = static_cast<double>(measured_messages_);
+  const std::chrono::duration<double> elapsed = stop_.time - start_.time;
   return {.messages_per_second = count / elapsed.count(),
-          .cpu_us_per_message = (stop_->cpu - start_->cpu).count() / count,
-          .peak_mib = stop_->peak_mib};
+          .cpu_us_per_message = (stop_.cpu - start_.cpu).count() / count,
+          .peak_mib = peak_mib_,
+          .broker_cpu_us_per_message = (stop_.broker_cpu - start_.broker_cpu).count() / count,
+          .figure = figure_};
 }
 
 }  // namespace ferry::bench

@@ -1,13 +1,9 @@
+// Ferry on four partitions, against loops on librdkafka and against Spring Kafka.
+
 #include <atomic>
-#include <deque>
-#include <mutex>
 #include <stdexcept>
 #include <thread>
 
-#include <ferry/ferry.hpp>
-
-#include "harness/harness.hpp"
-#include "order.hpp"
 #include "raw.hpp"
 
 namespace ferry::bench {
@@ -15,77 +11,24 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Every consuming run reads this one topic, in a group of its own.
-constexpr auto orders = queue<"bench-orders">(event<"order.placed", Order>);
+constexpr int prefetch = 1024;
+constexpr std::size_t key_count = 1000;
 
-const Options quiet{.log = {.level = LogLevel::warn}};
+std::string key_of(std::size_t sequence) {
+  return "customer-" + std::to_string(sequence % key_count);
+}
 
-std::shared_ptr<Driver> driver(int partitions = 4) {
+Broker with_one_partition() {
   auto options = broker_options();
-  options.partitions = partitions;
+  options.partitions = 1;
   return kafka::driver(options);
 }
 
-/// Leaves a topic of the run's messages, unless it is there already.
-void fill(const std::string& topic, int partitions, const Run& run) {
-  const auto connection = connect(driver(partitions), quiet);
-  connection.declare(topic);
-  if (connection.count(topic).ready == 0U) raw_publish(topic, run.messages());
-  if (connection.count(topic).ready != run.messages()) {
-    throw std::runtime_error("the topic " + topic + " does not hold what this run needs");
-  }
-}
-
-/// The handler starts the clock, so that joining the group is not timed.
-void time_consuming(App& app, Run& run) {
-  app.start();
-  run.wait_for_all();
-  run.stop();
-}
-
-void consume(Run& run) {
-  std::once_flag started;
-  App app{driver(), quiet};
-  app.consume(orders, {.prefetch = 1024, .group = run.name()},
-              on<"order.placed">([&](const Order& order) {
-                std::call_once(started, &Run::start, &run);
-                run.arrived(sequence_of(order));
-              }));
-  time_consuming(app, run);
-}
-
-void publish(Run& run) {
-  run.start();
-  const auto connection = connect(driver(), quiet);
-  const auto publisher = connection.publisher(orders);
-  constexpr std::size_t most_pending = 10'000;
-  std::deque<PendingPublish> pending;
-  for (std::size_t sequence = 0; sequence < run.messages(); ++sequence) {
-    auto outgoing = publisher.prepare(make_order(sequence), {.key = key_of(sequence)});
-    outgoing.queue = run.name();
-    pending.push_back(connection.publish_async(std::move(outgoing)));
-    if (pending.size() < most_pending) continue;
-    pending.front().get();
-    pending.pop_front();
-  }
-  for (const auto& each : pending) each.get();
-  run.stop();
-  run.confirmed(run.messages());
-}
-
-void publish_raw(Run& run) {
-  run.start();
-  run.confirmed(raw_publish(run.name(), run.messages()));
-  run.stop();
-}
-
-/// One partition, whose handler waits 5 ms.
 void consume_slowly(Run& run) {
-  std::once_flag started;
   std::vector<std::atomic<std::size_t>> seen_of_key(key_count);
   std::atomic<bool> in_order = true;
   const auto handle = [&](const Message& message) {
-    std::call_once(started, &Run::start, &run);
+    run.start();
     const auto sequence = sequence_of(decode<Order>(message.body()));
     auto& seen = seen_of_key[sequence % key_count];
     if (seen != sequence / key_count) in_order = false;
@@ -94,43 +37,52 @@ void consume_slowly(Run& run) {
     run.arrived(sequence);
     return Outcome::ack();
   };
-  App app{driver(), quiet};
+  App app{with_one_partition(), quiet()};
   app.consume({.queue = run.name(),
                .options = {.concurrency = 64,
                            .ordering = run.is_baseline() ? Ordering::partition : Ordering::key},
                .handlers = {{.run = handle}}});
-  time_consuming(app, run);
+  run_to_the_end(app, run);
   if (!in_order) throw std::runtime_error("a key's records ran out of order");
 }
 
-Suite suite() {
-  const auto remove = [](Run& run) { delete_topic(run.name()); };
-  return {.pairs = {
-              {.name = "consume",
-               .baseline = "a librdkafka poll loop with the same decode",
-               .target = 0.8,
-               .messages = 500'000,
-               .prepare = [](Run& run) { fill(std::string(orders.queue), 4, run); },
-               .run_ferry = consume,
-               .run_baseline = [](Run& run) { raw_consume(std::string(orders.queue), run); }},
-              {.name = "publish",
-               .baseline = "a librdkafka loop that writes the same records",
-               .target = 0.9,
-               .messages = 300'000,
-               .prepare = [](Run& run) { connect(driver(), quiet).declare(run.name()); },
-               .run_ferry = publish,
-               .run_baseline = publish_raw,
-               .clean_up = remove},
-              {.name = "key-order",
-               .baseline = "Ferry in partition order",
-               .target = 50,
-               .messages = 20'000,
-               .baseline_messages = 300,
-               .prepare = [](Run& run) { fill(run.name(), 1, run); },
-               .run_ferry = consume_slowly,
-               .run_baseline = consume_slowly,
-               .clean_up = remove},
-          }};
+Benchmark key_order() {
+  return {.name = "key-order",
+          .messages = 10'000,
+          .sides = {{.run = consume_slowly},
+                    {.name = "Ferry in partition order", .run = consume_slowly, .messages = 100}},
+          .judge = rate_of(50),
+          .prepare =
+              [](Run& run) {
+                fill(with_one_partition(), {.queue = run.name(), .key_of = key_of}, run.messages());
+              },
+          .clean_up = [](Run& run) { delete_topic(run.name()); }};
+}
+
+Benchmark spring(const Contest& contest) {
+  auto benchmark = consume_pair(contest, "spring", contest.consuming.orders);
+  benchmark.sides.back() = {.name = "Spring Kafka",
+                            .peer = {"spring", "kafka", std::to_string(prefetch)}};
+  benchmark.judge = against_peers({.rate = 1.5, .memory = 0.2});
+  benchmark.clean_up = {};  // A peer that closes may leave its last commit behind.
+  return benchmark;
+}
+
+std::vector<Benchmark> suite() {
+  const Contest contest{
+      .client = "librdkafka",
+      .broker = [](const Run&) { return kafka::driver(broker_options()); },
+      .consuming = {.orders = {prefetch, 600'000}, .of_16k = 15'000, .of_1m = 240},
+      .with_defaults = 200'000,
+      .consume_target = 0.85,
+      .raw_consume = raw_consume,
+      .publishing = {.orders = {10'000, 200'000}, .of_16k = 6000, .of_1m = 100},
+      .ferry_publish = publish_in_a_sliding_window,
+      .raw_publisher = raw_publisher,
+      .delete_queue = delete_topic,
+      .is_log = true,
+      .key_of = key_of};
+  return suite_for(contest, {key_order(), spring(contest)});
 }
 
 }  // namespace

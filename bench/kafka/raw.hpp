@@ -1,28 +1,23 @@
 #pragma once
 
-#include <cstddef>
+#include <memory>
 #include <string>
 
 #include <ferry/drivers/kafka.hpp>
 
-#include "harness/run.hpp"
+#include "pairs/pairs.hpp"
 
 // The baselines: loops written straight on librdkafka.
 
 namespace ferry::bench {
 
-inline constexpr std::size_t key_count = 1000;
-
-inline std::string key_of(std::size_t sequence) {
-  return "customer-" + std::to_string(sequence % key_count);
-}
+inline constexpr int partitions = 4;
 
 kafka::Options broker_options();
 
-/// Encodes and sends orders, as the records that Ferry would write. Returns how many are confirmed.
-std::size_t raw_publish(const std::string& topic, std::size_t count);
-/// Decodes the run's orders, and commits each only afterwards. Timing starts at the first.
-void raw_consume(const std::string& topic, Run& run);
+/// Stores its offsets in batches, and commits them as often as Ferry does.
+void raw_consume(const Work& work, Run& run);
+std::unique_ptr<RawPublisher> raw_publisher(const Work& work, const Run& run, Pace pace);
 void delete_topic(const std::string& topic);
 
 }  // namespace ferry::bench

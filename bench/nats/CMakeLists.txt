@@ -1,3 +1,3 @@
 if(TARGET ferry::nats)
-  ferry_add_bench(nats SOURCES main.cpp LIBRARIES ferry::nats PkgConfig::ferry_nats BROKERS nats)
+  ferry_add_bench(nats SOURCES main.cpp LIBRARIES ferry::nats PkgConfig::ferry_nats BROKER nats)
 endif()

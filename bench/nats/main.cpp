@@ -1,4 +1,4 @@
-// Ferry on JetStream, against batched loops on nats.c's own JetStream calls.
+// Ferry on JetStream, against pipelined loops on nats.c.
 
 #include <atomic>
 #include <memory>
@@ -8,12 +8,15 @@
 #include "core/random.hpp"
 #include "drivers/nats/dial.hpp"
 #include "drivers/nats/layout.hpp"
-#include "raw_client_pairs.hpp"
+#include "pairs/pairs.hpp"
 
 namespace ferry::bench {
 namespace {
 
 constexpr std::int64_t patience_ms = 30'000;
+
+template <class Object, auto Destroy>
+using Owner = std::unique_ptr<Object, nats::Destroy<Destroy>>;
 
 std::string server_url() {
   return require_env("FERRY_TEST_NATS_URL");
@@ -25,10 +28,16 @@ void check(natsStatus status) {
 
 class JetStream {
  public:
-  explicit JetStream(const Run& run) : stream(nats::work_stream("ferry", run.name())) {
-    natsConnection* connection = nullptr;
-    check(natsConnection_ConnectTo(&connection, server_url().c_str()));
-    connection_.reset(connection);
+  explicit JetStream(const std::string& queue, Pace pace = Pace::in_bulk)
+      : stream(nats::work_stream("ferry", queue)) {
+    natsOptions* settings = nullptr;
+    check(natsOptions_Create(&settings));
+    const Owner<natsOptions, natsOptions_Destroy> owner(settings);
+    check(natsOptions_SetURL(settings, server_url().c_str()));
+    check(natsOptions_SetSendAsap(settings, pace == Pace::one_by_one));
+    natsConnection* opened = nullptr;
+    check(natsConnection_Connect(&opened, settings));
+    connection_.reset(opened);
 
     jsOptions options;
     jsOptions_Init(&options);
@@ -36,87 +45,113 @@ class JetStream {
     options.PublishAsync.ErrHandler = [](jsCtx*, jsPubAckErr*, void* count) {
       ++*static_cast<std::atomic<std::size_t>*>(count);
     };
-    jsCtx* context = nullptr;
-    check(natsConnection_JetStream(&context, connection, &options));
-    context_.reset(context);
+    jsCtx* made = nullptr;
+    check(natsConnection_JetStream(&made, opened, &options));
+    context_.reset(made);
   }
 
+  [[nodiscard]] natsConnection* connection() const { return connection_.get(); }
   [[nodiscard]] jsCtx* context() const { return context_.get(); }
-  /// Spares the loop the millisecond that the library waits before it writes.
-  void flush() const { check(natsConnection_Flush(connection_.get())); }
 
   const nats::Stream stream;
   std::atomic<std::size_t> refusals = 0;
 
  private:
   nats::ConnectionHandle connection_;
-  std::unique_ptr<jsCtx, nats::Destroy<jsCtx_Destroy>> context_;
+  Owner<jsCtx, jsCtx_Destroy> context_;
 };
 
-// Like Ferry, it has the last ack of each batch confirmed.
-void consume(Run& run, int batch) {
-  const JetStream server{run};
-  jsSubOptions binding;
-  jsSubOptions_Init(&binding);
-  binding.Stream = server.stream.name.c_str();
-  binding.Consumer = "ferry";
+// It makes its own pull requests, since the library's fetch holds a message until its batch is
+// full, and asks for no more meanwhile. Like Ferry, it has the last ack of each batch confirmed.
+void consume(const Work& work, Run& run) {
+  const JetStream server{work.queue};
+  const auto inbox = "_INBOX." + run.name();
   natsSubscription* subscription = nullptr;
-  check(js_PullSubscribe(&subscription, server.context(), nullptr, binding.Consumer, nullptr,
-                         &binding, nullptr));
+  check(natsConnection_SubscribeSync(&subscription, server.connection(), inbox.c_str()));
   const nats::SubscriptionHandle owner(subscription);
 
-  while (!run.all_arrived()) {
-    natsMsgList list{};
-    check(natsSubscription_Fetch(&list, subscription, batch, patience_ms, nullptr));
-    const std::span messages(list.Msgs, list.Count);
-    for (auto* message : messages) {
-      const std::string_view body(natsMsg_GetData(message), natsMsg_GetDataLength(message));
-      run.arrived(sequence_of(decode<Order>(body)));
-      check(message == messages.back() ? natsMsg_AckSync(message, nullptr, nullptr)
-                                       : natsMsg_Ack(message, nullptr));
+  const auto next =
+      "$JS.API.CONSUMER.MSG.NEXT." + server.stream.name + '.' + server.stream.consumer;
+  const auto pull = [&](int count) {
+    check(natsConnection_PublishRequestString(server.connection(), next.c_str(), inbox.c_str(),
+                                              std::to_string(count).c_str()));
+  };
+  const int batch = work.window / 2;
+  pull(work.window);
+  for (int handled = 1; !run.all_arrived(); ++handled) {
+    natsMsg* message = nullptr;
+    check(natsSubscription_NextMsg(&message, subscription, patience_ms));
+    const Owner<natsMsg, natsMsg_Destroy> held(message);
+    const std::string_view body(natsMsg_GetData(message), natsMsg_GetDataLength(message));
+    run.arrived(sequence_of(decode<Order>(body)));
+
+    if (handled % batch != 0 && !run.all_arrived()) {
+      check(natsConnection_PublishString(server.connection(), natsMsg_GetReply(message), "+ACK"));
+      continue;
     }
-    natsMsgList_Destroy(&list);
+    pull(batch);
+    natsMsg* confirmation = nullptr;
+    check(natsConnection_RequestString(&confirmation, server.connection(),
+                                       natsMsg_GetReply(message), "+ACK", patience_ms));
+    natsMsg_Destroy(confirmation);
   }
 }
 
-void publish(Run& run, int batch) {
-  const JetStream server{run};
-  for (std::size_t sequence = 0; sequence < run.messages(); ++sequence) {
-    const auto body = encode(make_order(sequence));
+class StreamWriter final : public RawPublisher {
+ public:
+  StreamWriter(Work work, const Run& /*run*/, Pace pace)
+      : work_{std::move(work)}, server_{work_.queue, pace} {}
+
+  void send(std::size_t sequence) override {
+    if (unconfirmed_ == work_.window) await_confirms();
+    const auto body = encode(make_order(sequence, work_.body_size));
     const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
     natsMsg* message = nullptr;
-    check(natsMsg_Create(&message, server.stream.subject.c_str(), nullptr, body.data(),
+    check(natsMsg_Create(&message, server_.stream.subject.c_str(), nullptr, body.data(),
                          static_cast<int>(body.size())));
     check(natsMsgHeader_Add(message, "x-ferry-id", core::new_id().c_str()));
     check(natsMsgHeader_Add(message, "x-ferry-type", "order.placed"));
     check(natsMsgHeader_Add(message, "content-type", "application/json"));
     check(natsMsgHeader_Add(message, "x-ferry-timestamp", core::to_wire(now).c_str()));
-    check(js_PublishMsgAsync(server.context(), &message, nullptr));
-    if ((sequence + 1) % batch == 0 || sequence + 1 == run.messages()) {
-      server.flush();
-      check(js_PublishAsyncComplete(server.context(), nullptr));
-    }
+    check(js_PublishMsgAsync(server_.context(), &message, nullptr));
+    ++unconfirmed_;
   }
-  run.confirmed(run.messages() - server.refusals);
+
+  void await_confirms() override {
+    // This spares the loop the millisecond that the library waits before it writes.
+    check(natsConnection_Flush(server_.connection()));
+    check(js_PublishAsyncComplete(server_.context(), nullptr));
+    if (server_.refusals > 0) throw std::runtime_error("the server refused a message");
+    unconfirmed_ = 0;
+  }
+
+ private:
+  Work work_;
+  JetStream server_;
+  int unconfirmed_ = 0;
+};
+
+void delete_queue(const std::string& queue) {
+  const JetStream server{queue};
+  check(js_DeleteStream(server.context(), server.stream.name.c_str(), nullptr, nullptr));
 }
 
-void delete_queue(Run& run) {
-  const JetStream server{run};
-  check(js_DeleteStream(server.context(), server.stream.name.c_str(), nullptr, nullptr));
+std::vector<Benchmark> suite() {
+  return suite_for(
+      {.client = "nats.c",
+       .broker = [](const Run&) { return nats::driver(nats::parse_url(server_url())); },
+       .consuming = {.orders = {256, 60'000}, .of_16k = 5000, .of_1m = 128},
+       .with_defaults = 10'000,
+       .raw_consume = consume,
+       .publishing = {.orders = {256, 70'000}, .of_16k = 5000, .of_1m = 100},
+       .ferry_publish = publish_in_batches,
+       .raw_publisher = make_publisher<StreamWriter>,
+       .delete_queue = delete_queue});
 }
 
 }  // namespace
 }  // namespace ferry::bench
 
 int main(int argc, char** argv) {
-  using namespace ferry::bench;
-  const RawClientPairs pairs{
-      {.name = "nats.c",
-       .broker = [] { return ferry::nats::driver(ferry::nats::parse_url(server_url())); },
-       .consume = consume,
-       .publish = publish,
-       .delete_queue = delete_queue}};
-  return run_suite(argc, argv,
-                   {.pairs = {pairs.consuming(16, 20'000), pairs.consuming(256, 100'000),
-                              pairs.publishing(256, 100'000)}});
+  return ferry::bench::run_suite(argc, argv, ferry::bench::suite());
 }

@@ -1,6 +1,7 @@
 // Ferry on Redis Streams, against pipelined loops on hiredis.
 
 #include <memory>
+#include <span>
 
 #include <hiredis/hiredis.h>
 
@@ -8,7 +9,7 @@
 
 #include "core/random.hpp"
 #include "core/wire.hpp"
-#include "raw_client_pairs.hpp"
+#include "pairs/pairs.hpp"
 
 namespace ferry::bench {
 namespace {
@@ -31,6 +32,17 @@ class Pipeline {
     redisAppendCommandArgv(context_.get(), static_cast<int>(words.size()), starts_.data(),
                            sizes_.data());
     ++unanswered_;
+  }
+
+  [[nodiscard]] int unanswered() const { return unanswered_; }
+
+  /// Sends every command, and waits for no reply.
+  void write() {
+    for (int done = 0; done == 0;) {
+      if (redisBufferWrite(context_.get(), &done) != REDIS_OK) {
+        throw std::runtime_error(context_->errstr);
+      }
+    }
   }
 
   /// Sends every command, checks every reply, and returns the last.
@@ -60,17 +72,17 @@ std::string_view text_of(const redisReply* reply) {
 }
 
 // Like Ferry, it acks and deletes one batch and reads the next in a single round trip.
-void consume(Run& run, int batch) {
+void consume(const Work& work, Run& run) {
   Pipeline redis;
-  const auto count = std::to_string(batch);
-  while (true) {
-    redis.append(
-        {"XREADGROUP", "GROUP", "ferry", "raw", "COUNT", count, "STREAMS", run.name(), ">"});
+  const auto count = std::to_string(work.window);
+  while (!run.all_arrived()) {
+    redis.append({"XREADGROUP", "GROUP", "ferry", "raw", "COUNT", count, "BLOCK", "30000",
+                  "STREAMS", work.queue, ">"});
     const auto reply = redis.finish();
-    if (reply->type != REDIS_REPLY_ARRAY) return;
+    if (reply->type != REDIS_REPLY_ARRAY) throw std::runtime_error("no message came");
 
-    std::vector<std::string_view> ack{"XACK", run.name(), "ferry"};
-    std::vector<std::string_view> remove{"XDEL", run.name()};
+    std::vector<std::string_view> ack{"XACK", work.queue, "ferry"};
+    std::vector<std::string_view> remove{"XDEL", work.queue};
     const auto* entries = reply->element[0]->element[1];
     for (const auto* entry : std::span(entries->element, entries->elements)) {
       run.arrived(sequence_of(decode<Order>(text_of(entry->element[1]->element[1]))));
@@ -80,38 +92,51 @@ void consume(Run& run, int batch) {
     redis.append(ack);
     redis.append(remove);
   }
+  redis.finish();
 }
 
-void publish(Run& run, int batch) {
-  Pipeline redis;
-  for (std::size_t sequence = 0; sequence < run.messages(); ++sequence) {
+class StreamWriter final : public RawPublisher {
+ public:
+  StreamWriter(Work work, const Run& /*run*/, Pace pace) : work_{std::move(work)}, pace_{pace} {}
+
+  void send(std::size_t sequence) override {
+    if (redis_.unanswered() == work_.window) await_confirms();
     const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
-    redis.append({"XADD", run.name(), "*", "body", encode(make_order(sequence)), "x-ferry-id",
-                  core::new_id(), "x-ferry-type", "order.placed", "content-type",
-                  "application/json", "x-ferry-timestamp", core::to_wire(now)});
-    if ((sequence + 1) % batch == 0) redis.finish();
+    redis_.append({"XADD", work_.queue, "*", "body", encode(make_order(sequence, work_.body_size)),
+                   "x-ferry-id", core::new_id(), "x-ferry-type", "order.placed", "content-type",
+                   "application/json", "x-ferry-timestamp", core::to_wire(now)});
+    if (pace_ == Pace::one_by_one) redis_.write();
   }
+
+  void await_confirms() override { redis_.finish(); }
+
+ private:
+  Work work_;
+  Pace pace_;
+  Pipeline redis_;
+};
+
+void delete_queue(const std::string& queue) {
+  Pipeline redis;
+  redis.append({"DEL", queue});
   redis.finish();
-  run.confirmed(run.messages());
 }
 
-void delete_queue(Run& run) {
-  Pipeline redis;
-  redis.append({"DEL", run.name()});
-  redis.finish();
+std::vector<Benchmark> suite() {
+  return suite_for({.client = "hiredis",
+                    .broker = [](const Run&) { return redis::driver(server()); },
+                    .consuming = {.orders = {256, 60'000}, .of_16k = 4000, .of_1m = 128},
+                    .with_defaults = 10'000,
+                    .raw_consume = consume,
+                    .publishing = {.orders = {256, 60'000}, .of_16k = 4000, .of_1m = 64},
+                    .ferry_publish = publish_in_batches,
+                    .raw_publisher = make_publisher<StreamWriter>,
+                    .delete_queue = delete_queue});
 }
 
 }  // namespace
 }  // namespace ferry::bench
 
 int main(int argc, char** argv) {
-  using namespace ferry::bench;
-  const RawClientPairs pairs{{.name = "hiredis",
-                              .broker = [] { return ferry::redis::driver(server()); },
-                              .consume = consume,
-                              .publish = publish,
-                              .delete_queue = delete_queue}};
-  return run_suite(argc, argv,
-                   {.pairs = {pairs.consuming(16, 20'000), pairs.consuming(256, 100'000),
-                              pairs.publishing(256, 100'000)}});
+  return ferry::bench::run_suite(argc, argv, ferry::bench::suite());
 }

@@ -1,4 +1,4 @@
 if(TARGET ferry::sqlite)
-  ferry_add_bench(sqlite SOURCES baseline.cpp main.cpp
+  ferry_add_bench(sqlite SOURCES main.cpp raw.cpp
                   LIBRARIES ferry::sqlite PkgConfig::ferry_sqlite)
 endif()

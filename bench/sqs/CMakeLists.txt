@@ -1,4 +1,4 @@
 if(TARGET ferry::sqs)
-  ferry_add_bench(sqs SOURCES sqs.cpp BROKERS sqs
+  ferry_add_bench(sqs SOURCES sqs.cpp BROKER sqs
                   LIBRARIES ferry::sqs PkgConfig::ferry_sqs)
 endif()

@@ -45,7 +45,7 @@ void publish_all(const Connection& connection, const std::string& queue, std::si
   }
 }
 
-double calls_per_message(Run& run) {
+void count_calls(Run& run) {
   const auto options = sqs::parse_url(require_env("FERRY_TEST_SQS_URL"));
   const auto& queue = run.name();
   App app{sqs::driver(options), {.log = {.level = LogLevel::warn}}};
@@ -61,17 +61,18 @@ double calls_per_message(Run& run) {
   app.start();
   run.wait_for_all();
   if (!app.drain().get().clean()) throw std::runtime_error("some messages were not deleted");
-  return calls_on(queue, options) / static_cast<double>(run.messages());
+  run.figure(calls_on(queue, options) / static_cast<double>(run.messages()));
 }
 
 }  // namespace
 }  // namespace ferry::bench
 
 int main(int argc, char** argv) {
-  return ferry::bench::run_suite(argc, argv,
-                                 {.figures = {{.name = "calls",
-                                               .metric = "API calls for a message",
-                                               .ceiling = 0.35,
-                                               .messages = 3000,
-                                               .measure = ferry::bench::calls_per_message}}});
+  using namespace ferry::bench;
+  return run_suite(argc, argv,
+                   {{.name = "calls",
+                     .messages = 3000,
+                     .rounds = 1,
+                     .sides = {{.run = count_calls}},
+                     .judge = figure_under("API calls for a message", 0.35)}});
 }
