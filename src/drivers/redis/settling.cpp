@@ -120,8 +120,8 @@ void Reader::move(const Step& step, const Held& held) {
   // A script cannot pass on so many fields, and a message past the limits must still be parked.
   Command add{"XADD", dead_letter_key_, "*"};
   format_.write(*step.copy, add);
-  commands_.send(add, [this, step, ack = command.add("ack")](const Answer& answer) {
-    if (!answer.fault) return send_move(step, ack);
+  commands_.send(add, [this, step, removal = command.add("ack")](const Answer& answer) {
+    if (!answer.fault) return send_move(step, removal);
     abandon(step, answer.fault->text);
     flush();
   });
