@@ -61,7 +61,7 @@ def row(result: Result, top: int) -> list[str]:
     median, middle = result.x_of(result.ratio), top + ROW // 2
     least, most = result.x_of(result.ratio_min), result.x_of(result.ratio_max)
     figures = f"{result.ratio:.2f}, target {'≤' if result.better == 'lower' else '≥'} "
-    figures += f"{result.target:.2g}" + ("" if result.met else ": missed")
+    figures += f"{result.target:.3g}" + ("" if result.met else ": missed")
     return [
         text(NAMES_END, middle + 4, result.name, "end"),
         f'<rect x="{min(median, TARGET_X):.1f}" width="{abs(median - TARGET_X):.1f}"'

@@ -48,7 +48,7 @@ Arguments read_arguments(std::span<const char* const> words) {
     } else if (word.starts_with("--plan=")) {
       auto& plan = arguments.plan.emplace();
       std::istringstream(value) >> plan.name >> plan.series >> plan.messages;
-    } else if (word.starts_with('-')) {
+    } else if (word.starts_with("--")) {
       throw std::runtime_error{fmt::format("there is no option {}", word)};
     } else {
       arguments.filter = word;
