@@ -114,7 +114,11 @@ void a_failing_dead_letter_queue_loses_nothing_and_makes_no_hot_loop(Trial& tria
   const auto runs = service.await_runs(3);
   EXPECT_GE(waited(runs[0].began, runs[2].began), 2 * trial.options.requeue_delay.count());
 
+  // Mending may delete the queue, and RabbitMQ confirms what is on its way to one that is deleted.
+  service.consumer().pause();
+  await("the last copy to be refused", [&] { return service.status().in_flight == 0; });
   trial.target.mend_queue(dead_letter_queue);
+  service.consumer().resume();
   EXPECT_EQ(trial.await_dead_letters(1).front().message.body, message("kept").body);
   service.await_settled(3);
   service.finish();
