@@ -48,6 +48,7 @@ Consumer::Feed::Feed(Consumer& consumer, std::size_t index, const Logger& logger
     : puller(
           consumer.client_, consumer.topology_.sources[index].work, consumer.prefetch_,
           [&consumer, index](Received message, Origin origin) {
+            if (index == 0) consumer.report_gap_before(origin);
             consumer.arrivals_.push_back({{id_of(index, origin), ++consumer.last_epoch_},
                                           std::move(message),
                                           origin,
@@ -64,6 +65,7 @@ Consumer::Consumer(net::EventLoop& loop, Options options, std::shared_ptr<Wires>
       options_(std::move(options)),
       topology_(std::move(topology)),
       prefetch_(prefetch),
+      logger_(context.logger),
       client_(loop, options_, std::move(wires), observer(), [this] { flush(); }),
       jetstream_(client_, context.logger, options_.create),
       sender_(client_, context) {
@@ -100,13 +102,22 @@ void Consumer::on_message(Received /*advisory*/) {
 
 // Acks name only a sequence, so those for an earlier stream would remove others' messages.
 void Consumer::void_leases() {
+  gaps_.forget();
   arrivals_.clear();
   for (auto& [id, held] : held_) held.leased_until = {};
+}
+
+void Consumer::report_gap_before(const Origin& origin) {
+  const auto missing = gaps_.missing_before(origin);
+  if (missing == 0) return;
+  logger_.error("messages were purged, deleted or expired before any worker had them",
+                {{"stream", topology_.sources.front().work.name}, {"messages", missing}});
 }
 
 void Consumer::advance() {
   if (!client_.is_up()) {
     watching_streams_ = false;
+    gaps_.forget();
     for (auto& [puller, scheduler] : feeds_) {
       puller.forget();
       scheduler.forget();

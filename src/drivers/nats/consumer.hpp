@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "drivers/nats/gap_watch.hpp"
 #include "drivers/nats/scheduler.hpp"
 #include "net/client/attachment.hpp"
 
@@ -52,6 +53,7 @@ class Consumer final : public net::Attachment, private Client::Inbox {
   void on_message(Received advisory) override;
   void on_closed() override {}
   void void_leases();
+  void report_gap_before(const Origin& origin);
 
   void deliver_arrivals();
   /// Whether `arrival` is a message that is held already, and whose lease goes on.
@@ -73,6 +75,7 @@ class Consumer final : public net::Attachment, private Client::Inbox {
   Options options_;
   Topology topology_;
   std::size_t prefetch_;
+  Logger logger_;
   Client client_;
   JetStream jetstream_;
   Sender sender_;
@@ -81,6 +84,7 @@ class Consumer final : public net::Attachment, private Client::Inbox {
   bool preparing_ = false;
   bool watching_streams_ = false;
   std::string created_;
+  GapWatch gaps_;  ///< Of the first source. A topic's stream has gaps that a new group never had.
   /// Pulls are sent along with final steps. What they bring waits here for those steps' results.
   /// Each source is asked for all the room that there is, so up to a window more can wait too.
   std::deque<Arrival> arrivals_;

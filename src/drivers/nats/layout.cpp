@@ -170,7 +170,7 @@ std::optional<Origin> Origin::of(std::string_view subject) {
   }
   if (numbers[0] < 1 || !std::in_range<std::uint32_t>(numbers[0])) return std::nullopt;
   return Origin{static_cast<std::uint32_t>(numbers[0]), static_cast<std::uint64_t>(numbers[1]),
-                numbers[3]};
+                numbers[3], static_cast<std::uint64_t>(numbers[2])};
 }
 
 std::string Origin::id() const {

@@ -65,6 +65,7 @@ struct Origin {
   std::uint32_t deliveries = 1;
   std::uint64_t sequence = 0;
   std::int64_t stored_at = 0;  ///< In nanoseconds. A stream made anew repeats sequences only.
+  std::uint64_t serial = 0;    ///< Counts the consumer's deliveries, to all of its workers.
 
   /// Nothing if `subject` is not such a subject.
   static std::optional<Origin> of(std::string_view subject);

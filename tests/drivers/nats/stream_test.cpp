@@ -1,5 +1,7 @@
 // Streams and consumers as other clients see and change them.
 
+#include <atomic>
+
 #include <gmock/gmock.h>
 
 #include "conformance/probe.hpp"
@@ -124,6 +126,55 @@ TEST(NatsStream, is_made_again_if_it_is_deleted_under_a_consumer) {
   peer({"api", "STREAM.DELETE.ferry_q_" + trial.queue});
   publish_patiently(trial, message("afterwards"));
   EXPECT_EQ(service.await_runs(1).front().message.id, "afterwards");
+}
+
+TEST(NatsStream, of_dead_letters_is_made_again_before_the_original_is_acked) {
+  Trial trial{at(server_url())};
+  Service service{trial, [](const Message&) { return Outcome::reject(); }};
+  trial.publish(message("before"));
+  service.await_settled(1);
+  peer({"api", "STREAM.DELETE." + work_stream("ferry", trial.queue + ".dlq").name});
+
+  trial.publish(message("kept"));
+  await("the dead letter", [&] { return service.status().dead_lettered == 2; });
+  EXPECT_EQ(trial.await_dead_letters(1).front().message.id, "kept");
+  EXPECT_EQ(ids_of(service.finish()), (Ids{"before", "kept", "kept"}));
+  trial.await_empty();
+}
+
+TEST(NatsStream, that_is_purged_has_its_loss_logged_and_goes_on) {
+  Trial trial{at(server_url())};
+  trial.consumer.prefetch = 1;
+  const CapturedLog log{trial};
+  trial.publish(messages("m", 6));
+  std::atomic<bool> purged = false;
+  Service service{trial, [&](const Message& message) {
+                    hold(message, [&] { return purged.load(); });
+                    return Outcome::ack();
+                  }};
+  service.await_runs(1);
+  peer({"api", "STREAM.PURGE.ferry_q_" + trial.queue});
+  purged = true;
+
+  trial.publish(message("afterwards"));
+  service.await_settled(2);
+  EXPECT_THAT(log.text(), HasSubstr("before any worker had them"));
+  EXPECT_THAT(log.text(), HasSubstr("messages=5"));
+  EXPECT_EQ(ids_of(service.finish()), (Ids{"m-0", "afterwards"}));
+}
+
+TEST(NatsStream, that_workers_share_and_release_to_shows_no_loss) {
+  Trial trial{at(server_url())};
+  trial.consumer.prefetch = 2;
+  const CapturedLog log{trial};
+  const auto release_once = [](const Message& message) {
+    return message.redelivered() ? Outcome::ack() : Outcome::release();
+  };
+  const Service one{trial, release_once};
+  const Service two{trial, release_once};
+  trial.publish(messages("m", 100));
+  await("every ack", [&] { return one.status().acked + two.status().acked >= 100; });
+  EXPECT_FALSE(log.has("before any worker had them")) << log.text();
 }
 
 TEST(NatsStream, that_is_made_again_loses_nothing_to_a_late_ack) {
