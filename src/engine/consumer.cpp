@@ -92,6 +92,10 @@ void Consumer::link_changed(Link link, std::string_view cause) {
   if (news && recovered) ++reconnects_;
   link_cause_ = link == Link::up ? "" : cause;
   last_activity_ = clock_->now();
+  if (link == Link::up) {
+    info_due_ = true;
+    if (begun_) react(lock);
+  }
   lock.unlock();
 
   const Logger& logger = station_->logger;
@@ -266,7 +270,7 @@ void Consumer::react(Lock& lock) {
 
 bool Consumer::owes_calls() const {
   if (calling_ || detached_ || !begun_) return false;
-  return flow_->steps_are_urgent() || flush_due_ || renewal_due_ ||
+  return flow_->steps_are_urgent() || flush_due_ || renewal_due_ || info_due_ ||
          fetching_ != flow_->wants_messages();
 }
 
@@ -279,6 +283,7 @@ void Consumer::call_subscription(Lock& lock) {
   flow_->take_steps(steps_);
   flush_at_.reset();
   flush_due_ = false;
+  const bool asks_info = std::exchange(info_due_, false);
 
   lock.unlock();
   // Fetching stops first, or what is released would come straight back.
@@ -286,7 +291,9 @@ void Consumer::call_subscription(Lock& lock) {
   if (!steps_.empty()) subscription_->settle(steps_);
   if (!leases.empty()) subscription_->extend(leases);
   steps_.clear();
+  const bool release_by_copy = asks_info && subscription_->info().release_by_copy;
   lock.lock();
+  if (release_by_copy) flow_->release_by_copy();
   calling_ = false;
 }
 

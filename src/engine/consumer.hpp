@@ -97,7 +97,7 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
   DrainReport drain();
   bool await_settled(Lock& lock, Deadline (DrainSchedule::*until)() const);
   DrainReport interrupt();
-  void close_subscription(Lock& lock, Deadline deadline);
+  std::size_t close_subscription(Lock& lock, Deadline deadline);
   [[nodiscard]] ConsumerState state() const;
 
   const std::shared_ptr<Session> session_;
@@ -133,6 +133,7 @@ class Consumer final : private Receiver, public std::enable_shared_from_this<Con
   std::optional<Clock::TimePoint> renew_at_;
   bool flush_due_ = false;
   bool renewal_due_ = false;
+  bool info_due_ = false;  ///< The link has come up, perhaps to a queue that was made anew.
   bool busy_ = false;
   bool holding_ = false;
   Clock::TimePoint last_activity_;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/early_acks.hpp"
 #include "engine/consumer.hpp"
 
 namespace ferry {
@@ -124,6 +125,8 @@ DrainReport Consumer::drain() {
   if (!await_settled(lock, &DrainSchedule::work)) {
     report = interrupt();
     await_settled(lock, &DrainSchedule::settle);
+  } else if (flow_) {
+    report.unsettled = flow_->lost_in_drain();
   }
 
   detached_ = true;
@@ -131,7 +134,7 @@ DrainReport Consumer::drain() {
     flow_->abandon();
     react(lock);
   }
-  if (!subscribing_) close_subscription(lock, schedule_->detach());
+  if (!subscribing_) report.unsettled += close_subscription(lock, schedule_->detach());
   if (!flow_ || flow_->running() == 0) {
     workers_.dismiss();
     // What they destroy may publish, or use what `main` is about to destroy.
@@ -146,7 +149,7 @@ DrainReport Consumer::drain() {
                                              {"acked", counts.acked},
                                              {"retried", counts.retried},
                                              {"dead_lettered", counts.dead_lettered},
-                                             {"unsettled", counts.in_flight}});
+                                             {"unsettled", report.unsettled}});
   return report;
 }
 
@@ -161,7 +164,7 @@ bool Consumer::await_settled(Lock& lock, Deadline (DrainSchedule::*until)() cons
 
 /// Reports what is left at the deadline, and asks the handlers among it to stop.
 DrainReport Consumer::interrupt() {
-  DrainReport report{.unsettled = flow_->held()};
+  DrainReport report{.unsettled = flow_->held() + flow_->lost_in_drain()};
   station_->phase = policy::Phase::out_of_time;
   for (const Overdue& handler : flow_->still_running()) {
     report.still_running.push_back({definition_.queue, handler.id});
@@ -170,16 +173,20 @@ DrainReport Consumer::interrupt() {
   return report;
 }
 
-void Consumer::close_subscription(Lock& lock, Deadline deadline) {
-  if (!subscription_) return;
+/// Returns how many acks were answered as done, and are not known to be stored.
+std::size_t Consumer::close_subscription(Lock& lock, Deadline deadline) {
+  if (!subscription_) return 0;
   lock.unlock();
   subscription_->close(deadline);
   lock.lock();
   changed_.wait(lock, [this] { return !calling_; });  // Such a call never blocks.
   auto closed = std::move(subscription_);
   lock.unlock();
+  const auto* early = dynamic_cast<const core::EarlyAcks*>(closed.get());
+  const std::size_t unconfirmed = early != nullptr ? early->unconfirmed_acks() : 0;
   closed.reset();
   lock.lock();
+  return unconfirmed;
 }
 
 void Consumer::join() {

@@ -100,6 +100,8 @@ class Flow {
   [[nodiscard]] std::size_t held() const { return jobs_.held(); }
   [[nodiscard]] std::size_t running() const { return running_; }
   std::vector<Overdue> still_running();
+  /// How many deliveries have gone since the drain began without their settlement being stored.
+  [[nodiscard]] std::size_t lost_in_drain() const { return lost_in_drain_; }
   /// When the last retry that this consumer stored falls due.
   [[nodiscard]] Clock::TimePoint last_retry_due() const { return last_retry_due_; }
   /// From when the breaker trips until a message succeeds.
@@ -135,6 +137,7 @@ class Flow {
   void mark_finished(Job& job, const StepResult& result);
   void send_mark(Job& job, Action action);
   void close_trial(Job& job);
+  void pass_sentence(Job& job, const DeliveryResult& result);
 
   void settle(Job& job, const DeliveryResult& result);
   void retry(Job& job, Duration delay);
@@ -185,6 +188,7 @@ class Flow {
   std::size_t steps_under_way_ = 0;
   std::vector<Step> steps_;
   bool urgent_ = false;
+  std::size_t lost_in_drain_ = 0;
   Clock::TimePoint last_retry_due_;
   ConsumerStatus counts_;
 };

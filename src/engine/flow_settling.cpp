@@ -39,15 +39,13 @@ void Flow::finish(Job& job, const DeliveryResult& result) {
   job.redelivered = true;
   if (plan_.options.at_most_once) return retire(job);
   if (!job.suspect) return settle(job, result);
-  sentence_ = result;
   // It stays a suspect through a retry in this process, which may be the attempt that crashes.
   job.suspect = result.verdict != Verdict::release;
-  send_mark(job, Action::unmark);
+  pass_sentence(job, result);
 }
 
-void Flow::settle(Job& job,
-                  const DeliveryResult& result) {  // A partition orders first deliveries only. What
-                                                   // is behind a recalled job has come afresh.
+void Flow::settle(Job& job, const DeliveryResult& result) {
+  // A partition orders first deliveries only. What is behind a recalled job has come afresh.
   if (plan_.ordering == Ordering::partition || job.recalled) leave_lane(job);
 
   switch (result.verdict) {
@@ -167,6 +165,9 @@ std::optional<Setback> Flow::step_finished(const StepResult& result) {
 }
 
 void Flow::step_failed(Job& job, StepStatus status) {
+  // What has not run, and is with the broker already, is where a drain wants it.
+  const bool unrun = job.action == Action::release || job.action == Action::mark;
+  if (draining_ && !(unrun && status == StepStatus::stale)) job.failed_in_drain = true;
   if (&job == accused_) {
     in_trial_ = false;
     accused_ = nullptr;
@@ -192,7 +193,7 @@ void Flow::step_done(Job& job) {
 
   if (!is_copy(job.action) || plan_.can.atomic_copies) return retire(job);
   job.copied = true;
-  send(job, Action::ack);
+  job.condemned ? send_mark(job, Action::unmark) : send(job, Action::ack);
 }
 
 void Flow::count(const Job& job) {
@@ -229,6 +230,7 @@ void Flow::release_those_behind(Job& job) {
 }
 
 void Flow::retire(Job& job) {
+  if (job.failed_in_drain) ++lost_in_drain_;
   leave_lane(job);
   jobs_.retire(job);
 }

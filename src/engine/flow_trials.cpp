@@ -32,19 +32,28 @@ void Flow::send_mark(Job& job, Action action) {
 
 /// A mark that failed may have been written all the same, so the trial goes on as if it had.
 void Flow::mark_finished(Job& job, const StepResult& result) {
+  if (job.copied) return send(job, Action::ack);
   if (job.action == Action::unmark) return close_trial(job);
 
   // If it has failed here and the process lives, any marks are left from an unmark that failed.
   job.crashes = job.attempt == job.stored_attempt ? result.marks : 0;
   if (job.crashes > plan_.options.crash_limit) {
     // It was condemned before, and crashed a hook or the error handler, so these see it no more.
-    sentence_ = policy::crash_loop(job.crashes);
-    send_mark(job, Action::unmark);
+    // Or its dead letter was refused, so the marks past the limit need not be crashes.
+    pass_sentence(job, policy::crash_loop(plan_.options.crash_limit));
   } else if (job.recalled || !wants_messages()) {
     send_mark(job, Action::unmark);
   } else {
     job.stage = Stage::marked;
   }
+}
+
+/// Without its marks, a culprit whose dead letter is refused would be free to crash again.
+void Flow::pass_sentence(Job& job, const DeliveryResult& result) {
+  sentence_ = result;
+  job.condemned = result.verdict == Verdict::dead_letter && result.reason == Reason::crash_loop &&
+                  plan_.spec.dead_letters.enabled;
+  job.condemned ? close_trial(job) : send_mark(job, Action::unmark);
 }
 
 void Flow::close_trial(Job& job) {

@@ -64,7 +64,7 @@ Job& Jobs::acquire() {
   Job& job = *free_.back();
   free_.pop_back();
   job.arrival = ++arrivals_;
-  job.recalled = job.copied = job.keeps_place = false;
+  job.recalled = job.copied = job.keeps_place = job.condemned = job.failed_in_drain = false;
   job.retry_due = {};
   return job;
 }

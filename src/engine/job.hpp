@@ -110,7 +110,9 @@ struct Job {
 
   Action action = Action::ack;  ///< Of the step under way.
   std::uint64_t ticket = 0;
-  bool copied = false;  ///< The broker has confirmed a copy, so the ack only tidies up.
+  bool copied = false;           ///< The broker has confirmed a copy, so the ack only tidies up.
+  bool condemned = false;        ///< It keeps its crash marks until its dead letter is stored.
+  bool failed_in_drain = false;  ///< A step of its settlement did.
 
   Lane* lane = nullptr;
   Job* next_in_lane = nullptr;

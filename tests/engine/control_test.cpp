@@ -166,6 +166,31 @@ TEST_F(Draining, ReportsAndStopsAHandlerAtTheDeadlineAndLosesNothing) {
   EXPECT_EQ(settlements(), Lines{});
 }
 
+TEST_F(Draining, ReportsEachMessageWhoseSettlementWasNotStoredOnce) {
+  send({"acked", "unacked", "rejected"});
+  start({.concurrency = 3}, [&](const Message& message) {
+    EXPECT_TRUE(rig::eventually([&] { return message.draining(); }));
+    return message.id() == "rejected" ? Outcome::reject() : Outcome::ack();
+  });
+  await_runs(3);
+  for (const auto step : {Operation::ack, Operation::dead_letter, Operation::release}) {
+    harness.fail(step);
+  }
+  const DrainReport report = app().drain().get();
+  EXPECT_EQ(report.unsettled, 2U);
+  EXPECT_TRUE(report.still_running.empty());
+  EXPECT_EQ(harness.pending("q").size(), 2U);
+}
+
+TEST_F(Draining, IsCleanThoughAnAckWasLostBeforeIt) {
+  harness.fail(Operation::ack);
+  const Consumer consumer = start({}, ack);
+  send({"m"});
+  harness.idle();
+  ASSERT_EQ(consumer.status().lost_settlements, 1U);
+  EXPECT_TRUE(app().drain().get().clean());
+}
+
 TEST_F(Draining, IsNotHeldUpByAStopCallbackThatBlocks) {
   send({"stuck"});
   start({}, [&](const Message& message) {

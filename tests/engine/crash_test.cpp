@@ -108,6 +108,22 @@ TEST_F(Crashes, OfTheErrorHandlerTooEndInADeadLetter) {
   EXPECT_EQ(harness.dead_letters().at(0).reason, "crash-loop");
 }
 
+TEST_F(Crashes, DoNotBeginAgainWhileTheDeadLetterIsRefused) {
+  send({"bomb"});
+  for (int life = 0; life < 5; ++life) ASSERT_FALSE(survives());
+  harness.fail(testing::Operation::dead_letter, {.times = 3});
+  options.requeue_delay = 1ms;
+  const Consumer consumer = start({}, ack);
+  ASSERT_TRUE(rig::eventually([&] {
+    harness.skip(1ms);  // The crashed handlers still run, so the harness is never idle.
+    return consumer.status().acked + consumer.status().dead_lettered > 0;
+  }));
+  EXPECT_EQ(trace.lines(), Lines(5, "bomb"));
+  ASSERT_EQ(harness.dead_letters().size(), 1U);
+  EXPECT_EQ(harness.dead_letters()[0].error,
+            "the process ended 2 times while it handled this message alone");
+}
+
 TEST_F(Crashes, ConvictNothingIfTheLimitIsZero) {
   send({"bomb"});
   EXPECT_EQ(crashes_until_peace({.options = {.crash_limit = 0}}), 10);

@@ -32,6 +32,14 @@ TEST(Process, EitherSignalLetsTheHandlerFinishAndExitsWithZero) {
   }
 }
 
+TEST(Process, AnAckThatFailsInTheDrainExitsWith75) {
+  const rig::Process service({SERVICE, "loses-ack"}, with());
+  ASSERT_TRUE(service.wait_for_output("working"));
+  service.signal(SIGTERM);
+  EXPECT_EQ(service.wait(), 75);
+  EXPECT_THAT(service.err(), HasSubstr("the drain left work undone unsettled=1"));
+}
+
 TEST(Process, AStuckHandlerIsNamedAndAbandonedWith75) {
   const rig::Process service({SERVICE, "stuck"}, with());
   ASSERT_TRUE(service.wait_for_output("working"));

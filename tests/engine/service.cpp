@@ -22,7 +22,7 @@ ferry::Outcome handle(const std::string& mode, const ferry::Message& message) {
   std::puts("handling");
   std::fflush(stdout);
   const auto done = [&] {
-    if (mode == "finishes") return message.draining();
+    if (mode == "finishes" || mode == "loses-ack") return message.draining();
     return mode == "stops" && message.stop_token().stop_requested();
   };
   while (!done()) std::this_thread::sleep_for(1ms);
@@ -31,9 +31,10 @@ ferry::Outcome handle(const std::string& mode, const ferry::Message& message) {
 }
 
 ferry::Broker broker_for(const std::string& mode) {
-  if (mode == "unreachable") {
+  if (mode == "unreachable" || mode == "loses-ack") {
+    using ferry::testing::Operation;
     const ferry::testing::Harness harness;
-    harness.fail(ferry::testing::Operation::connect);
+    harness.fail(mode == "unreachable" ? Operation::connect : Operation::ack);
     return harness.broker();
   }
   if (mode == "defect") {

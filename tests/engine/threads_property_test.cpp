@@ -21,9 +21,12 @@ class Trial {
   explicit Trial(unsigned seed) : random_(seed) {}
 
   void run() {
+    std::size_t faults = 0;
     for (const Operation operation :
          {Operation::ack, Operation::retry, Operation::release, Operation::dead_letter}) {
-      harness_.fail(operation, {.times = below(4)});
+      const int times = below(4);
+      harness_.fail(operation, {.times = times});
+      faults += times;
     }
     for (int n = 0; n < message_count; ++n) {
       harness_.send("q", {.id = std::to_string(n), .key = std::to_string(n % keys_)});
@@ -33,7 +36,9 @@ class Trial {
     App& second = start_app();
     harness_.wait_for([&] { return runs_ >= drain_after; });
     second.pause();
-    EXPECT_TRUE(first.drain().get().clean());
+    const DrainReport report = first.drain().get();
+    EXPECT_TRUE(report.still_running.empty());
+    EXPECT_LE(report.unsettled, faults);
     second.resume();
     harness_.idle();
     EXPECT_TRUE(second.drain().get().clean());

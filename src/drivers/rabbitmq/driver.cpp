@@ -8,6 +8,7 @@
 
 #include <ferry/drivers/rabbitmq.hpp>
 
+#include "core/early_acks.hpp"
 #include "core/queue_names.hpp"
 #include "drivers/rabbitmq/feed.hpp"
 #include "drivers/rabbitmq/inspect.hpp"
@@ -17,7 +18,7 @@
 namespace ferry::rabbitmq {
 namespace {
 
-class RabbitSubscription final : public Subscription {
+class RabbitSubscription final : public Subscription, public core::EarlyAcks {
  public:
   RabbitSubscription(std::shared_ptr<Runtime> runtime, const QueueSpec& spec, Receiver& receiver)
       : runtime_(std::move(runtime)),
@@ -32,6 +33,7 @@ class RabbitSubscription final : public Subscription {
   }
 
   [[nodiscard]] SubscriptionInfo info() const override { return feed_->info(); }
+  [[nodiscard]] std::size_t unconfirmed_acks() const override { return feed_->unconfirmed_acks(); }
 
   void set_fetching(bool fetching) override {
     runtime_->loop.post([feed = feed_, fetching] { feed->set_fetching(fetching); });

@@ -8,6 +8,14 @@
 #include "drivers/rabbitmq/fields.hpp"
 
 namespace ferry::rabbitmq {
+namespace {
+
+/// AMQP answers no ack, but it answers a later request on the same channel. One goes this often.
+constexpr Duration ack_confirmation_interval{100};
+/// A consumer that starts later than this after its queue was looked at looks again.
+constexpr Duration findings_last = std::chrono::seconds(1);
+
+}  // namespace
 
 Feed::Feed(Runtime& runtime, const QueueSpec& spec, Layout layout, Receiver& receiver)
     : runtime_(runtime),
@@ -58,7 +66,10 @@ void Feed::learn(const Findings& findings) {
     runtime_.logger.warn("the queue exists with other arguments, and is used as it is",
                          {{"queue", layout_.queue}});
   }
-  release_by_copy_ = unknown || layout_.limits_deliveries;
+  learnt_at_ = Deadline::clock::now();
+  const bool by_copy = unknown || layout_.limits_deliveries;
+  const bool changed = release_by_copy_.exchange(by_copy) != by_copy;
+  if (changed && link_ == Link::up) receiver_->link_changed(Link::up, {});  // It then asks `info`.
 
   // One with other arguments might cut a delay short, so the levels take its place.
   delay_queues_ = layout_.delay_queues;
@@ -68,6 +79,10 @@ void Feed::learn(const Findings& findings) {
 }
 
 void Feed::on_open() {
+  set_window();
+}
+
+void Feed::set_window() {
   channel_->send(AMQP_BASIC_QOS_METHOD,
                  amqp_basic_qos_t{0, static_cast<std::uint16_t>(window_), 0});
 }
@@ -76,8 +91,13 @@ void Feed::on_method(const Method& method) {
   if (method.id == AMQP_QUEUE_DECLARE_OK_METHOD && !now_.marks_behind_acks.empty()) {
     return write_next_mark();
   }
+  if (method.id == AMQP_BASIC_QOS_OK_METHOD && now_.acks_asked_about > 0) {
+    now_.unconfirmed_acks -= std::exchange(now_.acks_asked_about, 0);
+    return confirm_acks_soon();
+  }
   if (receiver_ == nullptr) {
     if (method.id == AMQP_QUEUE_DECLARE_OK_METHOD || method.id == AMQP_QUEUE_DELETE_OK_METHOD) {
+      now_.unconfirmed_acks = now_.acks_asked_about = 0;
       channel_->close();
     }
     return;
@@ -89,6 +109,7 @@ void Feed::on_method(const Method& method) {
     case AMQP_BASIC_CONSUME_OK_METHOD:
       now_.consumer_tag = view(method.as<amqp_basic_consume_ok_t>().consumer_tag);
       now_.consuming = Consuming::on;
+      if (fetching_) lost_acks_ = 0;
       break;
     case AMQP_BASIC_CANCEL_OK_METHOD:
       now_.consuming = Consuming::off;
@@ -126,6 +147,8 @@ void Feed::detach() {
   declarer_.reset();
   channel_.reset();
   acks_timer_.reset();
+  confirm_timer_.reset();
+  lost_acks_ += now_.unconfirmed_acks;
   for (const Step& step : now_.marks_behind_acks) answer({step.ticket, StepStatus::stale});
   now_ = {};
   first_window_left_ = 0;
@@ -144,6 +167,7 @@ void Feed::close(Deadline deadline, std::function<void()> closed) {
   receiver_ = nullptr;
   closed_ = std::move(closed);
   declarer_.reset();
+  confirm_timer_.reset();
   marks_.abandon();
   if (now_.consuming == Consuming::not_ready) return on_closed({});
   timer_->start(deadline, [this] { on_closed({}); });
@@ -175,10 +199,24 @@ void Feed::set_fetching(bool fetching) {
 // An ordered consumer is never cancelled: another would take over while this one still holds
 // earlier messages. Its full window stops the broker instead.
 void Feed::steer() {
-  if (now_.consuming == Consuming::off && fetching_ && now_.arrived.empty()) return consume();
+  if (now_.consuming == Consuming::off && fetching_ && now_.arrived.empty()) return resume();
   if (now_.consuming != Consuming::on || fetching_ || ordered_) return;
   channel_->send(AMQP_BASIC_CANCEL_METHOD, amqp_basic_cancel_t{borrow(now_.consumer_tag), 0});
   await_answer(Consuming::stopping);
+}
+
+/// Only a consumer is told that its queue has gone, so during a pause another may have replaced it.
+void Feed::resume() {
+  const Deadline now = Deadline::clock::now();
+  if (now_.consumers_started == 0 && now < learnt_at_ + findings_last) return consume();
+  now_.consuming = Consuming::starting;
+  declarer_.emplace(runtime_.consuming, layout_.plan, now + runtime_.options.reply_timeout,
+                    [this](const Findings& findings) {
+                      declarer_.reset();
+                      if (findings.fault) return on_closed(*findings.fault);
+                      learn(findings);
+                      consume();
+                    });
 }
 
 void Feed::consume() {
@@ -282,15 +320,27 @@ void Feed::settle(const std::vector<Step>& steps) {
     } else {
       release(tag);
     }
+    if (step.action == Action::ack || step.action == Action::reject) ++now_.unconfirmed_acks;
     --now_.handed_over;
     results_.push_back({step.ticket, StepStatus::done});
   }
   for (const auto [tag, multiple] : now_.unacked.ack(std::move(acked))) {
     channel_->send(AMQP_BASIC_ACK_METHOD, amqp_basic_ack_t{tag, multiple ? 1 : 0});
   }
+  confirm_acks_soon();
   for (Step& step : marks) begin_mark(std::move(step));
   if (!copies.empty()) publish_copies(std::move(copies), std::move(copy_tickets));
   hand_over();
+}
+
+void Feed::confirm_acks_soon() {
+  if (receiver_ == nullptr || now_.unconfirmed_acks == 0 || now_.acks_asked_about > 0) return;
+  if (!confirm_timer_) confirm_timer_.emplace(runtime_.loop);
+  if (confirm_timer_->pending()) return;
+  confirm_timer_->start(ack_confirmation_interval, [this] {
+    now_.acks_asked_about = now_.unconfirmed_acks;
+    set_window();  // It changes nothing, and needs no rights.
+  });
 }
 
 // A quorum queue puts a nacked message at its back, but those of a closed channel at its front.

@@ -29,6 +29,8 @@ class Feed final : public std::enable_shared_from_this<Feed>, private Channel::L
 
   /// From any thread.
   [[nodiscard]] SubscriptionInfo info() const;
+  /// Once it has closed. See `core::EarlyAcks`.
+  [[nodiscard]] std::size_t unconfirmed_acks() const { return lost_acks_; }
 
  private:
   enum class Consuming { not_ready, off, starting, on, stopping };
@@ -43,6 +45,8 @@ class Feed final : public std::enable_shared_from_this<Feed>, private Channel::L
     std::size_t handed_over = 0;      ///< And not finished.
     std::vector<std::uint64_t> kept_in_place{};
     std::deque<Step> marks_behind_acks{};  ///< Each awaits an answer from the queue.
+    std::size_t unconfirmed_acks = 0;
+    std::size_t acks_asked_about = 0;  ///< Of those, the ones that the next answer confirms.
   };
 
   void on_open() override;
@@ -55,9 +59,12 @@ class Feed final : public std::enable_shared_from_this<Feed>, private Channel::L
   void detach();
   void report(Link link, const std::string& cause = {});
   void steer();
+  void resume();
   void consume();
   void await_answer(Consuming state);
 
+  void set_window();
+  void confirm_acks_soon();
   void ask_queue();
   void begin_mark(Step step);
   void write_next_mark();
@@ -89,11 +96,14 @@ class Feed final : public std::enable_shared_from_this<Feed>, private Channel::L
   std::optional<Channel> channel_;
   std::optional<net::Timer> timer_;
   std::optional<net::Timer> acks_timer_;
+  std::optional<net::Timer> confirm_timer_;
   Marks marks_;
   Pacer pacer_;
   std::uint64_t epoch_ = 1;
   std::size_t first_window_left_ = window_;  ///< Of the first channel.
   Attachment now_;
+  Deadline learnt_at_{};
+  std::size_t lost_acks_ = 0;  ///< Unconfirmed when their channel went.
   std::vector<StepResult> results_;
   bool hand_over_posted_ = false;
   Pool pool_;

@@ -134,6 +134,7 @@ void Reader::send_move(const Step& step, const Command& command) {
       return flush();
     }
     held_.erase(step.token.id);
+    marked_.erase(step.token.id);
     if (answer.reply.number() == 1) {
       report(step.ticket, StepStatus::done);
     } else {

@@ -19,7 +19,7 @@ ferry_add_test(rabbitmq_links SANITIZE BROKERS rabbitmq
   SOURCES links_test.cpp LIBRARIES ferry_rabbitmq_fixture)
 
 ferry_add_test(rabbitmq BROKERS rabbitmq rabbitmq4 TIMEOUT 900
-  SOURCES foreign_test.cpp login_test.cpp publishing_test.cpp queues_test.cpp
+  SOURCES foreign_test.cpp login_test.cpp publishing_test.cpp queues_test.cpp restart_test.cpp
   LIBRARIES ferry_rabbitmq_fixture)
 
 ferry_add_test(rabbitmq_routes BROKERS rabbitmq rabbitmq4 TIMEOUT 900

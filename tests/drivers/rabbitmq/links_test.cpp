@@ -190,6 +190,48 @@ TEST_P(Links, ADrainEndsThoughTheBrokerIsSilent) {
   EXPECT_THROW(pending.get(), PublishUnknown);
 }
 
+TEST_P(Links, ADrainReportsAnAckThatWasWrittenAndNeverArrived) {
+  options.heartbeat = 0s;
+  publish("a");
+  Worker worker{*this, [](const Message& message) {
+                  hold(message, [] { return false; });
+                  return Outcome::ack();
+                }};
+  worker.await_seen(1);
+  box.proxy.stall();
+  EXPECT_EQ(worker.app().drain(1s).get().unsettled, 1U);
+}
+
+TEST_P(Links, ADrainReportsAnAckWhoseChannelHasGone) {
+  publish("a");
+  Worker worker{*this, [](const Message& message) {
+                  hold(message, [] { return false; });
+                  return Outcome::ack();
+                }};
+  worker.await_seen(1);
+  box.proxy.refuse();
+  box.proxy.cut();
+  worker.await_state(ConsumerState::connecting);
+  EXPECT_EQ(worker.app().drain().get().unsettled, 1U);
+  await_ready(queue, 1);
+}
+
+TEST_P(Links, ADrainWithNoBrokerIsCleanIfItsAcksArrivedEarlier) {
+  // Nothing shows when an ack is confirmed, so each round gives that more time.
+  Duration time = 200ms;
+  EXPECT_TRUE(eventually([&] {
+    Worker worker{*this};
+    box.raw().publish(queue, "next");
+    EXPECT_TRUE(eventually([&] { return worker.status().acked > 0; }));
+    std::this_thread::sleep_for(time *= 2);
+    box.proxy.refuse();
+    box.proxy.cut();
+    const bool clean = worker.app().drain().get().clean();
+    box.proxy.heal();
+    return clean;
+  }));
+}
+
 TEST_P(Links, HostsThatAreDownOrSilentArePassedOver) {
   rig::Proxy down{box.broker.url()};
   rig::Proxy silent{box.broker.url()};

@@ -20,11 +20,17 @@ class Queues : public RabbitTest {
     ASSERT_TRUE(eventually([&] { return consumers() == count; }));
   }
 
+  void replace_with_limited_queue() const {
+    box.raw().remove(queue);
+    box.raw().declare(queue, {{"x-queue-type", "quorum"}, {"x-delivery-limit", 2}});
+  }
+
   /// More often than any delivery limit in these tests allows.
-  void expect_survives_releases() {
+  void expect_survives_releases(const std::function<void(const Worker&)>& first = {}) {
     std::atomic<int> runs = 0;
     const Worker worker{
         *this, [&](const Message&) { return ++runs < 25 ? Outcome::release() : Outcome::ack(); }};
+    if (first) first(worker);
     connect_anew().publish(outgoing("released"));
     worker.await_seen(25);
   }
@@ -91,6 +97,26 @@ TEST_P(Queues, AnUnknownDeliveryLimitIsWarnedOfAndDropsNoReleasedMessage) {
 TEST_P(Queues, AChosenDeliveryLimitDropsNoReleasedMessage) {
   options.queue_arguments = {{"x-delivery-limit", 2}};
   expect_survives_releases();
+}
+
+TEST_P(Queues, ADeliveryLimitThatComesDuringAnOutageDropsNoReleasedMessage) {
+  expect_survives_releases([&](const Worker& worker) {
+    box.proxy.refuse();
+    box.proxy.cut();
+    worker.await_state(ConsumerState::connecting);
+    replace_with_limited_queue();
+    box.proxy.heal();
+  });
+}
+
+TEST_P(Queues, ADeliveryLimitThatComesDuringAPauseDropsNoReleasedMessage) {
+  expect_survives_releases([&](const Worker& worker) {
+    await_consumers(1);
+    worker.consumer().pause();
+    await_consumers(0);
+    replace_with_limited_queue();
+    worker.consumer().resume();
+  });
 }
 
 TEST_P(Queues, ADelayQueueWithOtherArgumentsIsPassedOver) {
@@ -251,6 +277,25 @@ TEST_P(Queues, ADeletedDeadLetterQueueIsDeclaredAgainBeforeTheOriginalIsAcked) {
   ASSERT_TRUE(eventually([&] { return worker.status().dead_lettered == 1; }));
   EXPECT_GE(worker.seen().size(), 2U);
   EXPECT_EQ(await_dead_letters(1).at(0).message.id, "kept");
+}
+
+TEST_P(Queues, AMessageWithNoRoomInItsFrameForADeadLettersHeadersStaysAndIsLogged) {
+  connection();
+  Worker worker{*this};
+  Table headers({{"filler", std::string(AMQP_DEFAULT_FRAME_SIZE - 150, 'x')}});
+  amqp_basic_properties_t properties{};
+  properties._flags = AMQP_BASIC_HEADERS_FLAG;
+  properties.headers = headers.get();
+  box.raw().publish(queue, "crowded", properties);
+  ASSERT_TRUE(eventually([&] { return worker.status().released >= 2; })) << log();
+  EXPECT_THAT(log(), HasSubstr("headers are larger than a frame"));
+
+  publish("next");
+  EXPECT_EQ(worker.await_seen(1).front().id, "next");
+  EXPECT_EQ(worker.status().reconnects, 0U);
+  worker.app().drain().wait();
+  await_ready(queue, 1);
+  await_ready(queue + ".dlq", 0);
 }
 
 TEST_P(Queues, AQueueThatIsDeletedUnderItsConsumerIsDeclaredAgain) {
