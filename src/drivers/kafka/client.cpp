@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <limits>
 #include <mutex>
 
@@ -45,10 +46,21 @@ class LogRelay {
                         std::array{LogField("facility", kind), LogField("detail", text)});
   }
 
+  /// librdkafka gives some errors of a partition's queue to this, and not to the queue's reader.
+  static void on_error(rd_kafka_t* client, int error, const char* text, void* self) {
+    if (says_missing(static_cast<rd_kafka_resp_err_t>(error))) {
+      static_cast<LogRelay*>(self)->told_missing = true;
+    } else {
+      write(client, 0, "ERROR", text);
+    }
+  }
+
   void silence() {
     const std::scoped_lock lock(mutex_);
     logger_ = Logger();
   }
+
+  std::atomic<bool> told_missing = false;
 
  private:
   std::mutex mutex_;
@@ -144,6 +156,12 @@ rd_kafka_resp_err_t persist(Deadline deadline,
   }
 }
 
+bool says_missing(rd_kafka_resp_err_t error) {
+  return error == RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC ||
+         error == RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION ||
+         error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
+}
+
 struct Client::State {
   explicit State(const Logger& logger) : log(logger) {}
 
@@ -159,6 +177,7 @@ Client::Client(rd_kafka_type_t type, const Properties& properties, const Logger&
   auto configuration = configure(properties);
   rd_kafka_conf_set_opaque(configuration.get(), &state_->log);
   rd_kafka_conf_set_log_cb(configuration.get(), LogRelay::write);
+  rd_kafka_conf_set_error_cb(configuration.get(), LogRelay::on_error);
   rd_kafka_conf_set_events(
       configuration.get(),
       RD_KAFKA_EVENT_ERROR | (consumer ? RD_KAFKA_EVENT_REBALANCE : RD_KAFKA_EVENT_DR));
@@ -186,6 +205,11 @@ Client::~Client() {
     destroy();  // There is no thread to be had.
   }
   state_->log.silence();
+}
+
+bool Client::take_news_of_missing() const {
+  auto& told = state_->log.told_missing;
+  return told.load() && told.exchange(false);
 }
 
 rd_kafka_t* Client::get() const {

@@ -69,6 +69,9 @@ void check_properties(const Properties& properties);
 /// Whether an error comes from wrong credentials, certificates or rights, and so will last.
 bool is_configuration_error(rd_kafka_resp_err_t error, std::string_view text = {});
 
+/// Whether an error says that there is no such topic or partition, which may pass.
+bool says_missing(rd_kafka_resp_err_t error);
+
 /// Throws `ConfigError` or `BrokerError`, saying that `action` failed and why.
 [[noreturn]] void fail(const std::string& action, rd_kafka_resp_err_t error,
                        std::string_view text = {});
@@ -99,6 +102,8 @@ class Client {
   [[nodiscard]] Topic topic(const std::string& name) const;
   /// Gives a partition's records a queue apart from the events. Call it before assigning.
   [[nodiscard]] Queue records_of(const std::string& topic, std::int32_t partition) const;
+  /// Whether a read from such a queue, since the last call, was told that its partition is missing.
+  [[nodiscard]] bool take_news_of_missing() const;
   /// Drops what was fetched of an assigned partition, and fetches from `offset`. It does not block.
   void seek(const std::string& topic, std::int32_t partition, std::int64_t offset) const;
   /// Makes a blocking request on a thread of its own. The request must own all that it uses.

@@ -64,6 +64,7 @@ Member::Member(std::unique_ptr<Client> client, const std::string& topic, bool ho
 Deadline Member::serve() {
   while (const auto event = client_->next_event()) on_event(event.get());
   restart_rewound();
+  topic_missing_ = topic_missing_ || std::ranges::any_of(partitions_, &Partition::went_missing);
   while (!rebalances_.empty()) {
     auto& rebalance = rebalances_.front();
     if (!(rebalance.assigns ? assign(rebalance) : revoke(rebalance))) break;
@@ -75,6 +76,8 @@ Deadline Member::serve() {
   }
   if (unreachable_) probe();
   take_pulse();
+  topic_missing_ = pulse_.take_news_of_missing() || topic_missing_;
+  if (topic_missing_) look_for_topic();
   hold_while_commits_stall();
 
   commit_if_hurried();
@@ -92,6 +95,12 @@ void Member::commit_if_hurried() {
   if (!commit_failed_ && std::ranges::any_of(partitions_, &Partition::in_a_hurry)) commit();
 }
 
+std::size_t Member::uncommitted_acks() const {
+  std::size_t acks = lost_acks_;
+  for (const auto& partition : partitions_) acks += partition->uncommitted_acks;
+  return acks;
+}
+
 Link Member::link() const {
   if (failed_) return Link::failed;
   return assigned_ && cause().empty() ? Link::up : Link::down;
@@ -99,6 +108,8 @@ Link Member::link() const {
 
 const std::string& Member::cause() const {
   if (!assigned_ || unreachable_ || failed_) return cause_;
+  static const std::string missing = "the topic does not exist: declare it";
+  if (topic_missing_) return missing;
   if (!pulse_.trouble().empty()) return pulse_.trouble();
   for (const auto& partition : partitions_) {
     if (!partition->fault().empty()) return partition->fault();
@@ -138,6 +149,7 @@ void Member::on_error(rd_kafka_event_t* event) {
     cause_ += ": give every member of the group the same partition.assignment.strategy";
   }
   unreachable_ = unreachable_ || error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN;
+  topic_missing_ = topic_missing_ || says_missing(error);
   failed_ = rd_kafka_event_error_is_fatal(event) != 0;
   if (!failed_) return;
 
@@ -146,6 +158,7 @@ void Member::on_error(rd_kafka_event_t* event) {
   std::vector<std::uint64_t> epochs;
   epochs.reserve(partitions_.size());
   for (const auto& partition : partitions_) epochs.push_back(partition->epoch());
+  lost_acks_ = uncommitted_acks();
   partitions_.clear();
   context_.recall(epochs);
 }
@@ -153,10 +166,7 @@ void Member::on_error(rd_kafka_event_t* event) {
 /// librdkafka says when every link is down, but not when one is back.
 void Member::probe() {
   if (now() < next_request_) return;
-  const auto topic = client_->topic(source_.topic);
-  const rd_kafka_metadata_t* answer = nullptr;
-  rd_kafka_metadata(client_->get(), 0, topic.get(), &answer, milliseconds_until(now() + 500ms));
-  unreachable_ = !Metadata(answer);
+  unreachable_ = !describe_topic();
   next_request_ = now() + 500ms;
 }
 
@@ -217,7 +227,7 @@ void Member::begin_revoking(Rebalance& rebalance) {
 bool Member::revoke(Rebalance& rebalance) {
   if (!rebalance.handlers_by) begin_revoking(rebalance);
   const auto is_going = [&](const auto& each) { return lists(rebalance.partitions, each->id()); };
-  if (!fenced_ && stage_ < Stage::leaving) {
+  if (!fenced_ && !topic_missing_ && stage_ < Stage::leaving) {
     const bool running = std::ranges::any_of(
         partitions_, [&](const auto& each) { return is_going(each) && each->held() > 0; });
     if (running && stage_ == Stage::member && now() < *rebalance.handlers_by) return false;
@@ -233,6 +243,9 @@ bool Member::revoke(Rebalance& rebalance) {
       if (!commit_failed_ || now() >= last_commit_ + tick) commit();
       return false;
     }
+  }
+  for (const auto& partition : partitions_ | std::views::filter(is_going)) {
+    lost_acks_ += partition->uncommitted_acks;
   }
   std::erase_if(partitions_, is_going);
   answer(rebalance);
@@ -274,6 +287,47 @@ void Member::restart_rewound() {
   }
 }
 
+/// Null if no broker answers in a moment.
+Metadata Member::describe_topic() const {
+  const auto topic = client_->topic(source_.topic);
+  const rd_kafka_metadata_t* answer = nullptr;
+  rd_kafka_metadata(client_->get(), 0, topic.get(), &answer, milliseconds_until(now() + 500ms));
+  return Metadata(answer);
+}
+
+/// Kafka deletes a group's offsets with their topic. That tells a topic that was made anew, whose
+/// first records the old offsets would skip, from one that a broker had only lost sight of.
+void Member::look_for_topic() {
+  if (now() < next_look_) return;
+  const auto list = new_partition_list();
+  for (const auto& partition : partitions_) {
+    add_partition(list, source_.topic, partition->id(), RD_KAFKA_OFFSET_INVALID);
+  }
+  const auto read_offsets = [&] {
+    const auto timeout = milliseconds_until(now() + request_timeout);
+    return first_error(rd_kafka_committed(client_->get(), list.get(), timeout), list.get());
+  };
+  const auto metadata = describe_topic();
+  const bool exists = metadata && metadata->topic_cnt == 1 && metadata->topics->partition_cnt > 0;
+  topic_missing_ = !exists || (list->cnt > 0 && read_offsets() != RD_KAFKA_RESP_ERR_NO_ERROR);
+  next_look_ = now() + 500ms;
+  if (topic_missing_) return;
+
+  for (auto& partition : partitions_) {
+    partition->read_on();
+    const auto id = partition->id();
+    const auto* stored = rd_kafka_topic_partition_list_find(list.get(), source_.topic.c_str(), id);
+    if (commit_of(*stored) || partition->stopped()) continue;
+    const auto epoch = partition->epoch();
+    context_.logger.warn("a Kafka topic was made anew; reading it from its start",
+                         {{"topic", source_.topic}, {"partition", id}});
+    partition.reset();  // First, as it ends the watch on the queue that both share.
+    partition = open(id, std::nullopt);
+    client_->seek(source_.topic, id, RD_KAFKA_OFFSET_BEGINNING);
+    context_.recall({epoch});
+  }
+}
+
 std::unique_ptr<Partition> Member::open(std::int32_t id, const std::optional<Commit>& commit) {
   auto partition = std::make_unique<Partition>(source_, id, commit);
   context_.mailbox.watch(partition->queue());
@@ -283,7 +337,7 @@ std::unique_ptr<Partition> Member::open(std::int32_t id, const std::optional<Com
 // Commits. One is under way at most, so that none can overtake another.
 
 bool Member::all_committed() const {
-  return fenced_ || std::ranges::none_of(partitions_, is_uncommitted);
+  return fenced_ || topic_missing_ || std::ranges::none_of(partitions_, is_uncommitted);
 }
 
 void Member::commit() {
@@ -297,7 +351,7 @@ void Member::commit() {
     if (!is_uncommitted(partition)) continue;
     const auto [offset, metadata] = partition->commit(max_metadata_bytes_);
     set_metadata(*client_, add_partition(list, source_.topic, partition->id(), offset), metadata);
-    committing_.push_back({partition->epoch(), partition->version()});
+    committing_.push_back({partition->epoch(), partition->version(), partition->uncommitted_acks});
   }
   rd_kafka_commit_queue(client_->get(), list.get(), client_->events(), nullptr, nullptr);
 }
@@ -306,7 +360,8 @@ void Member::commit() {
 /// only be repeated. librdkafka does not notice this if the broker goes during a rejoin.
 void Member::hold_while_commits_stall() {
   if (all_committed()) last_caught_up_ = now();
-  source_.on_hold = now() > last_caught_up_ + context_.options.commit_interval + session_timeout_;
+  source_.on_hold = topic_missing_ ||
+                    now() > last_caught_up_ + context_.options.commit_interval + session_timeout_;
 }
 
 void Member::on_committed(rd_kafka_event_t* event) {
@@ -314,12 +369,15 @@ void Member::on_committed(rd_kafka_event_t* event) {
   const auto error =
       first_error(rd_kafka_event_error(event), rd_kafka_event_topic_partition_list(event));
   const bool failed_before = std::exchange(commit_failed_, error != RD_KAFKA_RESP_ERR_NO_ERROR);
+  topic_missing_ = topic_missing_ || says_missing(error);
   switch (error) {
     case RD_KAFKA_RESP_ERR_NO_ERROR:
       last_caught_up_ = now();
       for (const auto& partition : partitions_) {
         const auto found = std::ranges::find(sent, partition->epoch(), &Committing::epoch);
-        if (found != sent.end()) partition->committed_version = found->version;
+        if (found == sent.end()) continue;
+        partition->committed_version = found->version;
+        partition->uncommitted_acks -= found->acks;
       }
       break;
     case RD_KAFKA_RESP_ERR_OFFSET_METADATA_TOO_LARGE:

@@ -43,6 +43,10 @@ class Member {
   void leave(Deadline deadline);
   [[nodiscard]] bool has_left() const { return stage_ == Stage::left; }
 
+  /// Finished records that no commit covers, with those of partitions that have gone.
+  [[nodiscard]] std::size_t uncommitted_acks() const;
+  void forget_lost_acks() { lost_acks_ = 0; }
+
   /// `serve` changes these.
   [[nodiscard]] const std::vector<std::unique_ptr<Partition>>& partitions() const {
     return partitions_;
@@ -65,6 +69,7 @@ class Member {
   struct Committing {
     std::uint64_t epoch;
     std::uint64_t version;
+    std::size_t acks;
   };
 
   void on_event(rd_kafka_event_t* event);
@@ -78,6 +83,8 @@ class Member {
   void begin_revoking(Rebalance& rebalance);
   void answer(const Rebalance& rebalance);
   void restart_rewound();
+  void look_for_topic();
+  [[nodiscard]] Metadata describe_topic() const;
   void probe();
   void take_pulse();
   void go_on_leaving();
@@ -94,6 +101,7 @@ class Member {
   Pulse pulse_;
 
   std::vector<Committing> committing_;
+  std::size_t lost_acks_ = 0;
   Deadline last_commit_{};
   Deadline last_caught_up_ = now();  ///< When a commit was last taken, or none was needed.
   Duration session_timeout_;
@@ -104,9 +112,12 @@ class Member {
   Stage stage_ = Stage::member;
   Deadline leave_by_{};
   Deadline next_request_{};
+  Deadline next_look_{};
 
   bool assigned_ = false;
   bool unreachable_ = false;
+  /// It may come back as another log, so nothing is handed over or committed until that is known.
+  bool topic_missing_ = false;
   bool failed_ = false;
   std::string cause_;
 };

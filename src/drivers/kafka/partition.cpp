@@ -95,6 +95,7 @@ std::optional<Timestamp> Partition::next_due() const {
 void Partition::finish(std::int64_t offset) {
   if (!take_held(offset)) return;
   offsets_.finish(offset);
+  ++uncommitted_acks;
   crashes_.finish(offset, held_.empty() ? std::nullopt : std::optional(held_.front().offset));
   acquit_if_caught_up();
 }
@@ -114,10 +115,17 @@ void Partition::refetch() {
   if (const auto next = offsets_.next()) source_.client.seek(source_.topic, id_, *next);
 }
 
+void Partition::read_on() {
+  if (std::exchange(went_missing_, false)) refetch();
+  stir();
+}
+
 std::optional<Partition::Entry> Partition::read() {
-  while (!drained_ && !halted_ && !rewound_to_) {
+  while (!drained_ && !halted_ && !went_missing_ && !rewound_to_) {
     const Record record(rd_kafka_consume_queue(queue_.get(), 0));
-    if (!record) {
+    if (source_.client.take_news_of_missing()) {
+      went_missing_ = true;  // The record may be of another log. `read_on` fetches it again.
+    } else if (!record) {
       drained_ = true;
       if (gauge_.note_drained(rd_kafka_version())) refetch();
     } else if (record->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
@@ -128,6 +136,7 @@ std::optional<Partition::Entry> Partition::read() {
       fault_.clear();
       at_end_ = false;
       gauge_.note_read(record->len);
+      report_deleted_before(record->offset);
       if (!offsets_.read(record->offset)) continue;
       Entry entry{.offset = record->offset, .message = std::make_shared<Envelope>()};
       read_record(*record, source_.names, *entry.message);
@@ -140,6 +149,7 @@ std::optional<Partition::Entry> Partition::read() {
 
 void Partition::note_error(const rd_kafka_message_t& error) {
   if (error.err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+    report_deleted_before(error.offset);
     // This carries the commit past a closing transaction marker.
     offsets_.pass_to(error.offset);
     at_end_ = true;
@@ -149,12 +159,29 @@ void Partition::note_error(const rd_kafka_message_t& error) {
   }
   const auto cause = printable(rd_kafka_message_errstr(&error));
   halted_ = skips_records(error.err);
+  went_missing_ = says_missing(error.err);
   // After a seek the end of the partition is announced again, which shows that fetches work.
   if (!halted_ && fault_.empty()) refetch();
   fault_ = "cannot read partition " + std::to_string(id_) + " of " + core::quote(source_.topic) +
            " at offset " + std::to_string(error.offset) + ": " + cause;
   source_.logger.warn("a Kafka fetch failed",
                       {{"topic", source_.topic}, {"partition", id_}, {"cause", cause}});
+}
+
+/// librdkafka skips to the start of the log in silence. Compaction and transactions leave gaps too,
+/// but not before that start, which each fetch tells.
+void Partition::report_deleted_before(std::int64_t offset) const {
+  const auto next = offsets_.next();
+  if (!next || *next >= offset) return;
+  std::int64_t start = 0;
+  std::int64_t end = 0;
+  rd_kafka_get_watermark_offsets(source_.client.get(), source_.topic.c_str(), id_, &start, &end);
+  if (start <= *next) return;
+  source_.logger.error("Kafka deleted records before this group had read them",
+                       {{"topic", source_.topic},
+                        {"partition", id_},
+                        {"from_offset", *next},
+                        {"offsets", std::min(start, offset) - *next}});
 }
 
 bool Partition::can_look_ahead() const {

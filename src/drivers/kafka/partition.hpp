@@ -81,12 +81,16 @@ class Partition {
   [[nodiscard]] const std::string& fault() const { return fault_; }
   /// Set if the log has gone back, being truncated or made anew, so that offsets are used again.
   [[nodiscard]] std::optional<std::int64_t> rewound_to() const { return rewound_to_; }
+  /// A fetch found no such partition. Nothing more is read until `read_on`.
+  [[nodiscard]] bool went_missing() const { return went_missing_; }
+  void read_on();
   /// Drops what librdkafka has fetched, and fetches from the first record not read.
   void refetch();
 
   // Kept here for their users.
   std::uint64_t committed_version = 0;  ///< Of `version()`.
-  std::uint64_t last_turn = 0;          ///< When it was last given a place in the window.
+  std::size_t uncommitted_acks = 0;
+  std::uint64_t last_turn = 0;  ///< When it was last given a place in the window.
 
  private:
   struct Entry {
@@ -100,6 +104,7 @@ class Partition {
   void acquit_if_caught_up();
   std::optional<Entry> read();
   void note_error(const rd_kafka_message_t& error);
+  void report_deleted_before(std::int64_t offset) const;
   [[nodiscard]] bool can_look_ahead() const;
   void look_ahead(Timestamp time);
   void wait(Entry entry, Timestamp due);
@@ -127,6 +132,7 @@ class Partition {
   bool stopped_ = false;
   std::string fault_;
   bool halted_ = false;  ///< To read on would skip records.
+  bool went_missing_ = false;
   std::optional<std::int64_t> rewound_to_;
 };
 

@@ -10,6 +10,7 @@ bool Pulse::is_due() {
   if (!answer_.valid()) return now() >= next_question_;
   if (answer_.wait_for(Duration::zero()) != std::future_status::ready) return false;
   const auto error = answer_.get();
+  told_missing_ = told_missing_ || says_missing(error);
   next_question_ = now() + limit_ / 5;
   if (error == RD_KAFKA_RESP_ERR_NO_ERROR) {
     last_heard_ = now();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <future>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "drivers/kafka/client.hpp"
@@ -21,6 +22,9 @@ class Pulse {
   bool is_due();
   /// It does not block.
   void ask(const std::vector<std::int32_t>& partitions);
+  /// Whether an answer since the last call said that there is no such topic.
+  bool take_news_of_missing() { return std::exchange(told_missing_, false); }
+
   /// Empty while the leaders answer.
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
@@ -32,6 +36,7 @@ class Pulse {
   Deadline last_heard_ = now();
   Deadline next_question_ = now() + limit_ / 5;
   std::string trouble_;
+  bool told_missing_ = false;
 };
 
 }  // namespace ferry::kafka

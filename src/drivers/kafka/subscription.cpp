@@ -1,11 +1,13 @@
 #include "drivers/kafka/subscription.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <iterator>
 #include <list>
 #include <mutex>
 #include <utility>
 
+#include "core/early_acks.hpp"
 #include "drivers/kafka/awaited_marks.hpp"
 #include "drivers/kafka/errand.hpp"
 #include "drivers/kafka/mailbox.hpp"
@@ -36,6 +38,8 @@ class Outlet {
     const std::scoped_lock lock(mutex_);
     receiver_ = nullptr;
   }
+
+  std::atomic<std::size_t> uncommitted_acks = 0;
 
  private:
   std::mutex mutex_;  ///< Only `shut` competes for it, so the receiver may call back freely.
@@ -96,12 +100,16 @@ class Loop {
     report_link();
     if (mail.fetched) std::ranges::for_each(partitions_, &Partition::stir);
     if (!mail.fetching) return wake;
+    if (link_ == Link::up) std::ranges::for_each(members_, &Member::forget_lost_acks);
     wake = std::min(wake, deliver());
     std::ranges::for_each(members_, &Member::commit_if_hurried);
     return wake;
   }
 
   void send_results() {
+    std::size_t acks = 0;
+    for (const auto& member : members_) acks += member.uncommitted_acks();
+    outlet_->uncommitted_acks = acks;
     if (results_.empty()) return;
     outlet_->tell([this](Receiver& receiver) { receiver.settled(results_); });
     results_.clear();
@@ -240,7 +248,7 @@ class Loop {
   std::string cause_;
 };
 
-class GroupSubscription final : public Subscription {
+class GroupSubscription final : public Subscription, public core::EarlyAcks {
  public:
   GroupSubscription(SubscriptionParts parts, Receiver& receiver)
       : info_{.dead_letter_queue = parts.route.dead_letter_topic, .group = parts.route.main.group},
@@ -253,6 +261,7 @@ class GroupSubscription final : public Subscription {
   ~GroupSubscription() override { close(now()); }
 
   [[nodiscard]] SubscriptionInfo info() const override { return info_; }
+  [[nodiscard]] std::size_t unconfirmed_acks() const override { return outlet_->uncommitted_acks; }
 
   void set_fetching(bool fetching) override {
     mailbox_->post([&](Mail& mail) { mail.fetching = fetching; });

@@ -20,6 +20,9 @@ ferry_add_test(kafka BROKERS kafka SHARDS ${shards} TIMEOUT 600
 target_compile_definitions(test_kafka PRIVATE FERRY_TOOL="$<TARGET_FILE:ferry_cli>")
 add_dependencies(test_kafka ferry_cli)
 
+ferry_add_test(kafka_losses BROKERS kafka
+  SOURCES losses_test.cpp LIBRARIES ferry_kafka_rig ferry_client_support)
+
 add_executable(kafka_worker worker.cpp)
 ferry_configure_target(kafka_worker)
 target_link_libraries(kafka_worker PRIVATE ferry::ferry)

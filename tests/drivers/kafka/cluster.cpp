@@ -143,6 +143,16 @@ void Cluster::delete_topic(const std::string& topic) {
   await("the topic to go", [&] { return !partition_count(admin_, topic, now() + patience); });
 }
 
+void Cluster::delete_records_before(const std::string& topic, std::int64_t offset) {
+  const auto list = new_partition_list();
+  add_partition(list, topic, 0, offset);
+  const Handle<rd_kafka_DeleteRecords_t, rd_kafka_DeleteRecords_destroy> request(
+      rd_kafka_DeleteRecords_new(list.get()));
+  const auto result = administer(admin_, rd_kafka_DeleteRecords, request.get());
+  check(
+      first_error(RD_KAFKA_RESP_ERR_NO_ERROR, rd_kafka_DeleteRecords_result_offsets(result.get())));
+}
+
 void Cluster::configure(const std::string& topic, const std::string& name, int value) {
   // The broker shows a change before it applies it, but applies it before it shows the next.
   for (const auto& text : {std::to_string(value + 1), std::to_string(value)}) {

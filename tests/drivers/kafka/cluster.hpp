@@ -43,6 +43,8 @@ class Cluster {
 
   void create_topic(const std::string& topic, int partitions, const Properties& settings = {});
   void delete_topic(const std::string& topic);
+  /// Moves the start of partition 0, as retention does.
+  void delete_records_before(const std::string& topic, std::int64_t offset);
   /// Replaces all of a topic's settings with this one, and returns once it is in force.
   void configure(const std::string& topic, const std::string& name, int value);
   [[nodiscard]] std::string setting(const std::string& topic, const std::string& name) const;
