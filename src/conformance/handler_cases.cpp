@@ -109,6 +109,22 @@ void requests_are_answered_again_after_a_cut_link(Trial& trial) {
   });
 }
 
+void a_request_that_a_cut_catches_ends_by_its_deadline(Trial& trial) {
+  if (!trial.target.cut_links) throw Skipped("the target cannot cut links");
+  const Service service{trial, [](const Message& request) {
+                          hold(request, [] { return false; });
+                          return Outcome::release();
+                        }};
+  const Caller caller = caller_for(trial);
+  const auto pending = caller.request_async(trial.outgoing(message("caught")), 3s);
+  service.await_runs(1);
+  trial.target.cut_links();
+
+  const Instant cut = now();
+  EXPECT_THROW(pending.get(), NoReply);
+  EXPECT_LT(now() - cut, patience / 2);
+}
+
 // The first batch rejects one message and retries another, which then fills the second.
 void a_batch_fills_and_each_of_its_messages_has_its_own_outcome(Trial& trial) {
   trial.ignore_partitions();
@@ -144,6 +160,7 @@ std::vector<Case> handler_cases() {
       FERRY_CASE(a_request_ends_with_its_own_answer_its_failure_or_its_deadline),
       FERRY_CASE(a_reply_to_a_caller_that_has_gone_reruns_nothing),
       FERRY_CASE(requests_are_answered_again_after_a_cut_link),
+      FERRY_CASE(a_request_that_a_cut_catches_ends_by_its_deadline),
       FERRY_CASE(a_batch_fills_and_each_of_its_messages_has_its_own_outcome),
   };
 }

@@ -275,6 +275,7 @@ void consumes_a_bare_message_from_another_client(Trial& trial) {
 
   const DeadLetter letter = trial.await_dead_letters(1).front();
   EXPECT_EQ(letter.message.body, "abcd");
+  EXPECT_NE(letter.message.id, "");
   const auto runs = service.finish();
   EXPECT_EQ(attempts_of(runs), (std::vector{1, 2, 3}));
   for (const Run& run : runs) {

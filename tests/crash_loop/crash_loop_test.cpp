@@ -7,6 +7,7 @@
 
 #include <gtest/gtest.h>
 
+#include <ferry/app.hpp>
 #include <ferry/connection.hpp>
 #include <ferry/dead_letter_queue.hpp>
 #include <ferry/driver.hpp>
@@ -91,6 +92,32 @@ class CrashLoop : public ::testing::TestWithParam<Place> {
     EXPECT_EQ(letters, std::set<std::string>{"culprit: crash-loop"});
   }
 
+  void expect_a_kill_after_the_copy_to_lose_nothing() {
+    App heir{url_, {.connect_timeout = 60s}};
+    const Connection connection = heir.connection();
+    connection.declare(queue_);
+    connection.publish({queue_, {.id = "copied", .body = "intact"}});
+    const rig::Process worker{{COPYING_WORKER, url_, queue_}};
+    ASSERT_EQ(worker.wait(), 128 + SIGKILL) << worker.err();
+
+    std::vector<std::string> letters;
+    connection.dead_letters(queue_).browse([&](const DeadLetter& letter) {
+      letters.push_back(letter.message.body);
+      return true;
+    });
+    EXPECT_EQ(letters, std::vector<std::string>{"intact"});
+
+    if (open_driver(url_)->capabilities(queue_).atomic_copies) {
+      const QueueCounts left = connection.count(queue_);
+      EXPECT_EQ(left.ready.value() + left.in_flight.value(), 0U);
+      return;
+    }
+    const auto ack = [](const Message&) { return Outcome::ack(); };
+    const Consumer consumer = heir.consume({.queue = queue_, .handlers = {{.run = ack}}});
+    heir.start();
+    EXPECT_TRUE(rig::eventually([&] { return consumer.status().acked == 1; }));
+  }
+
  private:
   /// The culprit has messages of its own key before it and behind it.
   [[nodiscard]] std::vector<Outgoing> messages() const {
@@ -142,6 +169,10 @@ TEST_P(CrashLoop, EndsWithTheDefaultSettings) {
 TEST_P(CrashLoop, EndsWithOneAttemptInKeyOrder) {
   expect_only_the_culprit_to_be_convicted(1,
                                           GetParam().keeps_order ? Ordering::key : Ordering::none);
+}
+
+TEST_P(CrashLoop, AKillBetweenADeadLetterAndItsAckLosesNothing) {
+  expect_a_kill_after_the_copy_to_lose_nothing();
 }
 
 INSTANTIATE_TEST_SUITE_P(, CrashLoop, ::testing::ValuesIn(places()),

@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include <ferry/metrics.hpp>
+
 #include "drivers/sqs/fixture.hpp"
 
 namespace ferry::sqs::test {
@@ -160,6 +162,8 @@ TEST_F(SqsFaults, AConsumerThatIsNotReceivingStillNoticesAnOutageAndItsEnd) {
 TEST_F(SqsFaults, OnlyTheFailedEntriesOfASendAreRepeatedOrReported) {
   const Front front(options, sends, fail_two(sends, "InvalidMessageContents"));
   auto trial = new_trial();
+  const Metrics metrics;
+  trial.options.hooks = metrics.hooks();
   const auto results = trial.try_publish(batch_for(trial, 10));
   for (std::size_t n = 0; n < 10; ++n) {
     EXPECT_EQ(results.at(n).status, n == 7 ? PublishStatus::refused : PublishStatus::confirmed);
@@ -167,6 +171,9 @@ TEST_F(SqsFaults, OnlyTheFailedEntriesOfASendAreRepeatedOrReported) {
   EXPECT_THAT(results.at(7).error, HasSubstr("InvalidMessageContents"));
   expect_only_entry_3_repeated(front, "MessageBody");
   EXPECT_EQ(trial.connection().count(trial.queue).ready, 9U);
+  const auto series = "ferry_publishes_total{queue=\"" + trial.queue + "\",outcome=";
+  EXPECT_THAT(metrics.text(), HasSubstr(series + "\"confirmed\"} 9\n"));
+  EXPECT_THAT(metrics.text(), HasSubstr(series + "\"refused\"} 1\n"));
 }
 
 TEST_F(SqsFaults, OnlyTheFailedEntriesOfADeleteAreRepeatedOrCounted) {
@@ -203,6 +210,39 @@ TEST_F(SqsFaults, OnlyTheFailedEntriesOfARenewalAreRepeatedOrLost) {
               n == 7 ? StepStatus::stale : StepStatus::done);
   }
   expect_only_entry_3_repeated(front, "ReceiptHandle");
+}
+
+TEST_F(SqsFaults, MetricsCountOnlyTheLeaseThatARenewalLost) {
+  std::atomic<int> entries = 0;
+  const Front front(options, visibility, [&](const Json& request, int /*earlier*/) {
+    return fail_entries(visibility, request, [&](const Json& /*entry*/) {
+      const int number = entries++;
+      if (number == 3) return "InternalError";
+      return number == 7 ? "MessageNotInflight" : "";
+    });
+  });
+  options.visibility_timeout = 9s;
+  auto trial = new_trial();
+  trial.publish(messages("m", 10));
+  const Metrics metrics;
+  trial.options.hooks = metrics.hooks();
+  const auto outlast_a_renewal = [&](const Message& message) {
+    conformance::hold(message, [&] { return entries > 10; });
+    return Outcome::ack();
+  };
+  App app{driver(options), trial.options};
+  const auto consumer = app.consume({.queue = trial.queue,
+                                     .options = {.concurrency = 10},
+                                     .handlers = {{.run = outlast_a_renewal}}});
+  app.start();
+
+  await("every settlement", [&] {
+    const auto status = consumer.status();
+    return status.acked + status.lost_settlements == 10;
+  });
+  EXPECT_EQ(consumer.status().acked, 9U);
+  EXPECT_THAT(metrics.text(app),
+              HasSubstr("ferry_lost_settlements_total{consumer=\"" + trial.queue + "\"} 1\n"));
 }
 
 TEST_F(SqsFaults, ARenewalNeverLandsAfterASettlement) {
@@ -450,6 +490,18 @@ TEST_F(SqsFaults, ADrainEndsAtItsDeadlineThoughSqsIsSilent) {
   const auto drained = app.drain(300ms);
   ASSERT_EQ(drained.wait_for(patience), std::future_status::ready);
   EXPECT_EQ(drained.get().unsettled, 1U);
+}
+
+TEST_F(SqsFaults, ADrainReportsADeleteThatWasRefused) {
+  const Front front(options, deletes, [](const Json&, int) { return error(403, "AccessDenied"); });
+  auto trial = new_trial();
+  trial.publish(message("undeleted"));
+  const Service service{trial, [](const Message& message) {
+                          conformance::hold(message, [] { return false; });
+                          return Outcome::ack();
+                        }};
+  service.await_runs(1);
+  EXPECT_EQ(service.consumer().stop().get().unsettled, 1U);
 }
 
 TEST(SqsConnect, SaysWhetherTheEndpointIsFailingOrIsNotSqs) {

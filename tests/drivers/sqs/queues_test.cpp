@@ -1,6 +1,7 @@
 // Queues as their owners set them up: by URL, with redrive policies and limits, and FIFO.
 
 #include "drivers/sqs/fixture.hpp"
+#include "net/client/support.hpp"
 
 namespace ferry::sqs::test {
 namespace {
@@ -145,6 +146,60 @@ TEST_F(SqsQueues, AMessageOverTheQueuesOwnSizeLimitDoesNotFailItsBatch) {
   EXPECT_THAT(results.at(1).error, HasSubstr("1024"));
   EXPECT_EQ(results.at(2).status, PublishStatus::confirmed);
   EXPECT_EQ(trial.connection().count(trial.queue).ready, 2U);
+}
+
+TEST_F(SqsQueues, AConsumerIsUnhealthyWhileItsQueueIsMissingAndThenGoesOn) {
+  options.wait_time = 1s;
+  auto trial = new_trial();
+  const Service service{trial};
+  sqs.call("DeleteQueue", trial.queue);
+  await_state(service, ConsumerState::connecting);
+  EXPECT_THAT(service.status().cause, HasSubstr(trial.queue));
+  const int before = sqs.calls(trial.queue, "ReceiveMessage");
+  const auto began = now();
+  await("four more receives",
+        [&] { return sqs.calls(trial.queue, "ReceiveMessage") >= before + 4; });
+  EXPECT_GE(conformance::waited(began, now()), 350);
+
+  sqs.create(trial.queue);
+  trial.publish(message("afterwards"));
+  EXPECT_EQ(service.await_runs(1).front().message.id, "afterwards");
+  EXPECT_TRUE(service.status().healthy());
+}
+
+TEST_F(SqsQueues, AMessageWithNoRoomForADeadLettersHeadersStaysAndIsLogged) {
+  auto trial = new_trial();
+  const conformance::CapturedLog log{trial};
+  trial.publish({.id = "big", .body = std::string((std::size_t{1} << 20U) - 100, 'x')});
+  const Service service{trial, reject};
+  service.await_runs(2);
+  EXPECT_THAT(log.text(), HasSubstr("SQS allows 1048576"));
+  EXPECT_EQ(service.status().dead_lettered, 0U);
+  EXPECT_EQ(sqs.calls(trial.queue, "DeleteMessageBatch"), 0);
+}
+
+TEST_F(SqsQueues, AnSnsConfirmationThatNoHandlerTakesIsDeadLetteredOnceAndWhole) {
+  options.unwrap_sns = true;
+  auto trial = new_trial();
+  Service service{trial,
+                  {{.types = {"test"}, .run = [](const Message&) { return Outcome::ack(); }}}};
+  const Json confirmation{{"Type", "SubscriptionConfirmation"},
+                          {"MessageId", "sns-1"},
+                          {"TopicArn", "arn:aws:sns:us-east-1:123456789012:orders"},
+                          {"Message", "To confirm the subscription, visit the SubscribeURL."},
+                          {"Token", "token"}};
+  sqs.send(trial.queue, confirmation.dump());
+  trial.publish(message("next"));
+  await("the dead letter", [&] { return service.status().dead_lettered > 0; });
+  service.await_settled(1);
+  EXPECT_EQ(ids_of(service.finish()), Ids{"next"});
+
+  const auto letters = trial.await_dead_letters(1);
+  ASSERT_EQ(letters.size(), 1U);
+  EXPECT_EQ(letters[0].reason, "no-handler");
+  EXPECT_EQ(letters[0].message.type, "sns.SubscriptionConfirmation");
+  EXPECT_EQ(letters[0].message.body, confirmation.dump());
+  trial.await_empty();
 }
 
 TEST_F(SqsQueues, APublishIsDelayedByUpToFifteenMinutes) {

@@ -121,6 +121,22 @@ TEST_P(Crash, a_drain_reports_what_a_dead_broker_left_unsettled_and_that_comes_a
   EXPECT_EQ(Service{trial}.await_runs(1).front().message.id, "unsettled");
 }
 
+TEST_P(Crash, a_drain_reports_an_ack_that_failed_long_before_its_deadline) {
+  rig::Broker broker{GetParam()};
+  Trial trial{at(broker.url() + "?request_timeout=2s")};
+  trial.publish(message("unsettled"));
+  const Service service{trial, [](const Message& message) {
+                          hold(message, [] { return false; });
+                          return Outcome::ack();
+                        }};
+  service.await_runs(1);
+  broker.kill();
+
+  const auto report = service.consumer().stop(1h);
+  ASSERT_EQ(report.wait_for(patience), std::future_status::ready);
+  EXPECT_EQ(report.get().unsettled, 1U);
+}
+
 INSTANTIATE_TEST_SUITE_P(, Crash, Crash::names(), Crash::name_of);
 
 }  // namespace

@@ -41,6 +41,26 @@ TEST_P(BrokenLink, handlers_that_outlast_a_cut_still_ack_their_own_messages) {
   trial.await_empty();
 }
 
+TEST_P(BrokenLink, attempts_to_reconnect_back_off) {
+  const rig::Broker broker{GetParam()};
+  rig::Proxy proxy{broker.url()};
+  Trial trial{at(broker.url())};
+  trial.connection();
+  trial.target = at(proxy.url());
+  const Service service{trial};
+  await_state(service, ConsumerState::running);
+  const auto links = proxy.connections();
+
+  proxy.refuse();
+  const Instant cut = now();
+  proxy.cut();
+  await("four attempts for each link", [&] { return proxy.connections() >= 5 * links; });
+  // One link at least has waited half of 100, 200 and 400 ms.
+  EXPECT_GE(waited(cut, now()), 350);
+  proxy.heal();
+  await_state(service, ConsumerState::running);
+}
+
 TEST_P(BrokenLink, a_silent_link_is_reported_and_replaced) {
   const rig::Broker broker{GetParam()};
   rig::Proxy proxy{broker.url()};

@@ -8,7 +8,7 @@
 
 #include "conformance/service.hpp"
 
-// What the tests of Redis and NATS add to the conformance suite's own tools.
+// What the drivers' tests add to the conformance suite's own tools.
 
 namespace ferry::conformance {
 
