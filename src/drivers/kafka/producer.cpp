@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "core/overdue.hpp"
 #include "core/text.hpp"
 #include "drivers/kafka/record.hpp"
 #include "drivers/kafka/settings.hpp"
@@ -115,11 +116,9 @@ void Producer::publish(const std::vector<Outgoing>& messages, Deadline deadline,
   std::unique_lock lock(mutex_);
   const auto first_serial = next_serial_;
   for (std::size_t index = 0; index < messages.size(); ++index) {
-    if (auto refusal = send(messages[index], next_serial_++)) {
+    if (auto refusal = send(messages[index], next_serial_++, batch.sent[index])) {
       batch.results[index] = {.status = PublishStatus::refused, .error = std::move(*refusal)};
     } else {
-      batch.sent[index].key_hash =
-          std::hash<std::optional<std::string>>()(messages[index].message.key);
       ++batch.awaited;
     }
   }
@@ -135,13 +134,21 @@ void Producer::publish(const std::vector<Outgoing>& messages, Deadline deadline,
   }
 }
 
-std::optional<std::string> Producer::send(const Outgoing& outgoing, std::uintptr_t serial) {
+std::optional<std::string> Producer::send(const Outgoing& outgoing, std::uintptr_t serial,
+                                          Sent& sent) {
   if (close_by_) return "the connection to Kafka is closed";
   if (auto objection = objection_to(outgoing)) return objection;
   try {
-    const auto error = write_record(session_->client, session_->topic(outgoing.queue),
-                                    outgoing.message, names_, std::bit_cast<void*>(serial));
+    auto* topic = session_->topic(outgoing.queue);
+    if (session_->overdue_weights[topic] >= core::max_overdue_weight) {
+      return std::string(core::overdue_refusal) + (last_error_.empty() ? "" : ": " + last_error_);
+    }
+    const auto error = write_record(session_->client, topic, outgoing.message, names_,
+                                    std::bit_cast<void*>(serial));
     if (error) return explain(rd_kafka_error_code(error.get()), outgoing.queue);
+    sent = {.key_hash = std::hash<std::optional<std::string>>()(outgoing.message.key),
+            .topic = topic,
+            .weight = core::weight_of(outgoing.message)};
   } catch (const ConfigError& error) {
     return error.what();
   }
@@ -210,7 +217,9 @@ void Producer::take_reports(rd_kafka_event_t* event, Batches& finished) {
   while (const auto* report = rd_kafka_event_message_next(event)) {
     const auto serial = std::bit_cast<std::uintptr_t>(report->_private);
     if (report->err == RD_KAFKA_RESP_ERR_NO_ERROR) last_error_.clear();
-    if (is_bystander(*report)) {
+    if (const auto overdue = session_->overdue.extract(serial)) {
+      session_->overdue_weights[report->rkt] -= overdue.mapped();
+    } else if (is_bystander(*report)) {
       bystanders.emplace(serial, report);
     } else {
       answer(serial, result_of(*report), finished);
@@ -269,8 +278,13 @@ void Producer::expire(Deadline due, const std::string& why, Batches& finished) {
       ++entry;
       continue;
     }
-    for (auto& result : batch.results) {
-      if (result.status == PublishStatus::unknown && result.error.empty()) result.error = error;
+    for (std::size_t index = 0; index < batch.results.size(); ++index) {
+      auto& result = batch.results[index];
+      if (result.status != PublishStatus::unknown || !result.error.empty()) continue;
+      result.error = error;
+      const Sent& sent = batch.sent[index];
+      session_->overdue.emplace(entry->first + index, sent.weight);
+      session_->overdue_weights[sent.topic] += sent.weight;
     }
     finished.push_back(std::move(batch));
     entry = batches_.erase(entry);

@@ -42,12 +42,19 @@ class Producer {
 
     Client client;
     std::unordered_map<std::string, Topic> topics;
+    /// By serial number, the weights of the records that were given up on and have had no report.
+    /// librdkafka keeps them for its own `message.timeout.ms`.
+    std::unordered_map<std::uintptr_t, std::size_t> overdue;
+    /// Their sum for each topic, so that one with no leader does not stop the others.
+    std::unordered_map<const rd_kafka_topic_t*, std::size_t> overdue_weights;
   };
 
-  /// What it takes to tell whether a message may be sent again.
+  /// What it takes to tell whether a message may be sent again, and to count it as overdue.
   struct Sent {
     std::size_t key_hash = 0;
     bool twice = false;
+    const rd_kafka_topic_t* topic = nullptr;
+    std::size_t weight = 0;
   };
 
   /// One call of `publish`. A result is `unknown`, with no error, until its report comes.
@@ -65,7 +72,7 @@ class Producer {
   void serve_events();
 
   // These need the lock. They move the batches that are to be answered into `finished`.
-  std::optional<std::string> send(const Outgoing& outgoing, std::uintptr_t serial);
+  std::optional<std::string> send(const Outgoing& outgoing, std::uintptr_t serial, Sent& sent);
   void take_reports(rd_kafka_event_t* event, Batches& finished);
   void resend(const Reports& bystanders, Batches& finished);
   void answer(std::uintptr_t serial, PublishResult result, Batches& finished);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/overdue.hpp"
+
 namespace ferry::net {
 
 void LoopDriver::connect(const DriverContext& context, Deadline deadline) {
@@ -18,6 +20,7 @@ void LoopDriver::publish(std::vector<Outgoing> messages, Deadline deadline, Publ
   const bool posted = reactor_->post([this, batch = std::move(messages), deadline, done]() mutable {
     const auto publication = publications_->begin(std::move(batch), deadline, std::move(done));
     if (channel_ == nullptr) return publication->give_up("the driver is not connected");
+    if (publications_->clogged()) return publication->give_up(std::string(core::overdue_refusal));
     channel_->when_up(
         deadline, [this, publication, deadline] { send_all(publication, deadline); },
         [publication](const Fault& cause) { publication->give_up(cause.text); });

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "core/overdue.hpp"
+
 namespace ferry::net {
 
 Publication::Publication(EventLoop& loop, std::vector<Outgoing> outgoing,
@@ -11,7 +13,13 @@ Publication::Publication(EventLoop& loop, std::vector<Outgoing> outgoing,
       done_(std::move(done)),
       stages_(messages.size(), Stage::waiting),
       results_(messages.size()),
-      unanswered_(messages.size()) {}
+      unanswered_(messages.size()) {
+  for (const Outgoing& each : messages) weight_ += core::weight_of(each.message);
+}
+
+Publication::~Publication() {
+  if (overdue_) *overdue_ -= weight_;
+}
 
 bool Publication::sending(std::size_t index) {
   if (stages_[index] == Stage::answered) return false;
@@ -53,11 +61,17 @@ std::shared_ptr<Publication> Publications::begin(std::vector<Outgoing> messages,
     if (open_.empty() && on_idle_) std::exchange(on_idle_, nullptr)();
   };
   // A little late, so that a gate with the same deadline can name a better cause first.
-  publication->timeout_.start(deadline + Duration(1), [publication] {
+  publication->timeout_.start(deadline + Duration(1), [publication, overdue = overdue_] {
+    *overdue += publication->weight_;
+    publication->overdue_ = overdue;
     publication->give_up("the broker did not answer in time");
   });
   if (publication->messages.empty()) publication->finish();
   return publication;
+}
+
+bool Publications::clogged() const {
+  return *overdue_ >= core::max_overdue_weight;
 }
 
 void Publications::when_idle(Task task) {

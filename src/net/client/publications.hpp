@@ -16,6 +16,9 @@ namespace ferry::net {
 class Publication {
  public:
   Publication(EventLoop& loop, std::vector<Outgoing> outgoing, Driver::PublishCallback done);
+  Publication(const Publication&) = delete;
+  Publication& operator=(const Publication&) = delete;
+  ~Publication();
 
   /// Says that a message is about to be sent. False if it is too late: it has been refused.
   [[nodiscard]] bool sending(std::size_t index);
@@ -38,6 +41,9 @@ class Publication {
   std::vector<PublishResult> results_;
   std::size_t unanswered_;
   Task finished_;
+  std::size_t weight_ = 0;
+  /// The total that counts `weight_`, from the deadline until the connection lets go of this.
+  std::shared_ptr<std::size_t> overdue_;
 };
 
 /// The publishes under way. The destructor gives up on them.
@@ -52,10 +58,14 @@ class Publications {
                                      Driver::PublishCallback done);
   void when_idle(Task task);
 
+  /// Whether the connection still holds too much that has timed out: see core/overdue.hpp.
+  [[nodiscard]] bool clogged() const;
+
  private:
   EventLoop& loop_;
   std::unordered_set<std::shared_ptr<Publication>> open_;
   Task on_idle_;
+  std::shared_ptr<std::size_t> overdue_ = std::make_shared<std::size_t>(0);
 };
 
 }  // namespace ferry::net
