@@ -20,6 +20,10 @@ target_link_libraries(soak PRIVATE ferry_soak_rig)
 target_compile_definitions(soak PRIVATE WORKER="$<TARGET_FILE:soak_worker>")
 add_dependencies(soak soak_worker)
 
+ferry_add_test(start_stop SANITIZE BROKERS ${servers} SHARDS ${count}
+  SOURCES c11_threads.cpp start_stop_test.cpp
+  LIBRARIES ferry_soak_rig ferry::ferry)
+
 # Each suite has a case for every driver, so one shard gets all of a driver's cases, and no case
 # finds its broker frozen by another.
 ferry_add_test(footprint BROKERS ${servers} SHARDS ${count}
