@@ -22,7 +22,7 @@ std::vector<std::string> grown_in_40_rounds(const std::function<Usage(std::int64
 }
 
 TEST(SoakTrend, FindsALittleLostInEachRound) {
-  EXPECT_THAT(grown_in_40_rounds([](auto round) { return Usage{4000 + 64 * round, 9, 9}; }),
+  EXPECT_THAT(grown_in_40_rounds([](auto round) { return Usage{4000 + 128 * round, 9, 9}; }),
               ElementsAre("memory"));
   EXPECT_THAT(grown_in_40_rounds([](auto round) { return Usage{4000, round / 5, round / 5}; }),
               ElementsAre("threads", "descriptors"));

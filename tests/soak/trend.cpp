@@ -6,7 +6,8 @@ namespace ferry::soak {
 namespace {
 
 /// Ten minutes have dozens of outages, so one thread or descriptor lost in each is far past this.
-constexpr Usage allowance{.resident_kib = 1024, .threads = 2, .descriptors = 3};
+/// Memory rises in steps with no leak, when a burst after an outage meets another malloc arena.
+constexpr Usage allowance{.resident_kib = 2048, .threads = 2, .descriptors = 3};
 
 Usage medians(std::span<const Usage> samples) {
   const auto median = [&](std::int64_t Usage::* measure) {
