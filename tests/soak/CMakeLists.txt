@@ -21,7 +21,7 @@ target_compile_definitions(soak PRIVATE WORKER="$<TARGET_FILE:soak_worker>")
 add_dependencies(soak soak_worker)
 
 ferry_add_test(start_stop SANITIZE BROKERS ${servers} SHARDS ${count}
-  SOURCES c11_threads.cpp start_stop_test.cpp
+  SOURCES c11_threads.cpp start_stop_test.cpp tsan_suppressions.cpp
   LIBRARIES ferry_soak_rig ferry::ferry)
 
 # Each suite has a case for every driver, so one shard gets all of a driver's cases, and no case

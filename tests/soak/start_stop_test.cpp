@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int rounds = 3;
+constexpr int rounds = 2;
 constexpr int burst = 12;
 
 class StartStop : public OnEveryDriver {

@@ -12,7 +12,7 @@ target_include_directories(ferry_kafka_rig PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ferry_kafka_rig
   PUBLIC ferry::kafka ferry::conformance ferry_rig PkgConfig::ferry_kafka)
 
-# Not SANITIZE: librdkafka starts C11 threads, which TSan does not know of and crashes in.
+# Not SANITIZE: TSan crashes in librdkafka without tests/soak/c11_threads.cpp. start_stop has that.
 set(shards 4)
 ferry_add_test(kafka BROKERS kafka SHARDS ${shards} TIMEOUT 600
   SOURCES conformance_test.cpp groups_test.cpp passes_test.cpp records_test.cpp
