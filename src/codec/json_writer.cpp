@@ -97,8 +97,7 @@ void Writer::text(std::string_view value) {
 }
 
 void Writer::open(char bracket) {
-  if (++depth_ > max_depth_)
-    throw ValidationError({Issue{"", "the payload " + too_deep(max_depth_)}});
+  ++depth_;
   raw(bracket);
 }
 
@@ -108,6 +107,9 @@ void Writer::close(char bracket) {
 }
 
 void Writer::item() {
+  // Not in `open`: the reader counts no level for an empty array or object.
+  if (depth_ > max_depth_)
+    throw ValidationError({Issue{"", "the payload " + too_deep(max_depth_)}});
   const char last = buffer_[written_ - 1];
   if (last != '[' && last != '{') raw(',');
 }

@@ -22,10 +22,10 @@ class Writer {
   void number(double value);
   void text(std::string_view value);
 
-  /// Begins an array or object. Throws `ValidationError` if it is too deep.
+  /// Begins an array or object.
   void open(char bracket);
   void close(char bracket);
-  /// Call before each item of an array.
+  /// Call before each item of an array. Throws `ValidationError` if it is too deep, as does `key`.
   void item();
   /// Call before each value of an object.
   void key(std::string_view name);

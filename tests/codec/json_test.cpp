@@ -191,6 +191,11 @@ TEST(Json, HonoursTheDepthLimit) {
   EXPECT_EQ(decode_failure<nlohmann::json>("[1]", {.json_depth = ~std::size_t{0}}), "none");
 }
 
+TEST(Json, WhatIsReadAtTheDepthLimitCanBeWritten) {
+  const Limits limits{.json_depth = 1};
+  EXPECT_EQ(encode(decode<nlohmann::json>("[[],{}]", limits), limits), "[[],{}]");
+}
+
 TEST(Json, ReadsRecursiveTypes) {
   const auto* text = R"({"children":[{"children":[{"children":[]}]},{"children":[]}]})";
   EXPECT_EQ(encode(decode<Tree>(text)), text);
