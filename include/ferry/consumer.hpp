@@ -46,7 +46,7 @@ struct ConsumerStatus {
   }
 };
 
-/// What a drain left undone at its deadline. None of it is lost: the broker delivers it again.
+/// What a drain left undone. None of it is lost: the broker delivers it again.
 struct DrainReport {
   struct Abandoned {
     std::string queue;
@@ -54,7 +54,7 @@ struct DrainReport {
   };
 
   std::vector<Abandoned> still_running{};
-  std::size_t unsettled = 0;  ///< Includes those still running.
+  std::size_t unsettled = 0;  ///< Includes those still running, and acks that were not stored.
   std::size_t unconfirmed_publishes = 0;
 
   [[nodiscard]] bool clean() const noexcept { return unsettled == 0 && unconfirmed_publishes == 0; }

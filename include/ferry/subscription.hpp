@@ -150,6 +150,7 @@ class Subscription {
  public:
   virtual ~Subscription() = default;
 
+  /// Read after subscribing. `release_by_copy` is read again after each `Link::up`.
   [[nodiscard]] virtual SubscriptionInfo info() const = 0;
 
   /// A subscription starts with fetching off. A few deliveries may still come after it stops.
@@ -163,6 +164,11 @@ class Subscription {
   /// by `deadline` even if the broker is dead. It may overlap one last call of another member.
   /// Afterwards the `Receiver` is never called, calls do nothing, and the destructor is quick.
   virtual void close(Deadline deadline) = 0;
+
+  /// For a driver that answers an ack or a reject before the broker has stored it: how many of
+  /// those the broker has not confirmed. The engine asks after `close`, for the drain's report.
+  /// Ones that went with a channel or a partition count until the subscription fetches again.
+  [[nodiscard]] virtual std::size_t unconfirmed_acks() const { return 0; }
 };
 
 }  // namespace ferry

@@ -18,6 +18,8 @@ std::optional<std::string_view> Headers::get(std::string_view name) const {
 }
 
 void Headers::add(std::string name, std::string value, std::string native) {
+  constexpr std::size_t usual_count = 4;
+  if (entries_.empty()) entries_.reserve(usual_count);
   entries_.push_back({std::move(name), std::move(value), std::move(native)});
 }
 

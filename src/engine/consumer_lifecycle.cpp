@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/early_acks.hpp"
 #include "engine/consumer.hpp"
 
 namespace ferry {
@@ -182,8 +181,7 @@ std::size_t Consumer::close_subscription(Lock& lock, Deadline deadline) {
   changed_.wait(lock, [this] { return !calling_; });  // Such a call never blocks.
   auto closed = std::move(subscription_);
   lock.unlock();
-  const auto* early = dynamic_cast<const core::EarlyAcks*>(closed.get());
-  const std::size_t unconfirmed = early != nullptr ? early->unconfirmed_acks() : 0;
+  const std::size_t unconfirmed = closed->unconfirmed_acks();
   closed.reset();
   lock.lock();
   return unconfirmed;

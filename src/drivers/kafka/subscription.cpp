@@ -7,7 +7,6 @@
 #include <mutex>
 #include <utility>
 
-#include "core/early_acks.hpp"
 #include "drivers/kafka/awaited_marks.hpp"
 #include "drivers/kafka/errand.hpp"
 #include "drivers/kafka/mailbox.hpp"
@@ -248,7 +247,7 @@ class Loop {
   std::string cause_;
 };
 
-class GroupSubscription final : public Subscription, public core::EarlyAcks {
+class GroupSubscription final : public Subscription {
  public:
   GroupSubscription(SubscriptionParts parts, Receiver& receiver)
       : info_{.dead_letter_queue = parts.route.dead_letter_topic, .group = parts.route.main.group},

@@ -80,8 +80,8 @@ void Queues::connect(const DriverContext& context) {
 
 std::vector<PublishResult> Queues::publish(std::vector<Outgoing> messages, bool foreign) {
   std::vector<PublishResult> results(messages.size(), {.status = PublishStatus::confirmed});
-  std::vector<Place*> destinations;
-  std::vector<std::shared_ptr<Place>> filled;
+  Few<Place*> destinations;
+  Few<std::shared_ptr<Place>> filled;
   Lock lock(mutex_);
   for (std::size_t n = 0; n < messages.size(); ++n) {
     Outgoing& outgoing = messages[n];
@@ -126,7 +126,7 @@ Queues::Place* Queues::find(const std::string& queue, const std::string& group) 
   return topic == topics_.end() ? nullptr : find_in(topic->second, group);
 }
 
-void Queues::find_destinations(const Outgoing& outgoing, std::vector<Place*>& destinations) {
+void Queues::find_destinations(const Outgoing& outgoing, Few<Place*>& destinations) {
   destinations.clear();
   if (!core::is_for_groups(outgoing)) {
     Place* place =
@@ -140,7 +140,7 @@ void Queues::find_destinations(const Outgoing& outgoing, std::vector<Place*>& de
 }
 
 std::optional<std::string> Queues::objection_to(const Outgoing& outgoing,
-                                                std::span<Place* const> destinations) const {
+                                                const Few<Place*>& destinations) const {
   if (outgoing.broker.has_value()) return "the memory broker takes no publish options";
   if (destinations.empty()) return core::nowhere_to_go(outgoing);
   for (const Place* place : destinations) {
@@ -267,7 +267,8 @@ Clock::TimePoint Queues::ripen_after(Duration delay, Place& place) {
 void Queues::offer(Lock& lock, Place& place) {
   if (place.subscribers.empty()) return;
   std::ranges::rotate(place.subscribers, place.subscribers.begin() + 1);
-  const auto subscribers = place.subscribers;
+  const Few<std::shared_ptr<Subscriber>> subscribers(place.subscribers.begin(),
+                                                     place.subscribers.end());
   for (const auto& subscriber : subscribers) serve(lock, *subscriber);
 }
 

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 #include <ferry/drivers/memory.hpp>
 
 #include "drivers/memory/queue.hpp"
@@ -59,6 +61,8 @@ class Queues : public std::enable_shared_from_this<Queues> {
   void erase(const std::string& queue, const std::string& group, std::span<const Entry> unwanted);
 
  private:
+  template <class Item>
+  using Few = boost::container::small_vector<Item, 4>;
   using Lock = std::unique_lock<std::mutex>;
 
   /// Shared, since a reply queue may go while a timer or another thread is at work on it.
@@ -70,9 +74,9 @@ class Queues : public std::enable_shared_from_this<Queues> {
 
   Place& make(const std::string& queue, const std::string& group = {});
   Place* find(const std::string& queue, const std::string& group = {});
-  void find_destinations(const Outgoing& outgoing, std::vector<Place*>& destinations);
+  void find_destinations(const Outgoing& outgoing, Few<Place*>& destinations);
   [[nodiscard]] std::optional<std::string> objection_to(const Outgoing& outgoing,
-                                                        std::span<Place* const> destinations) const;
+                                                        const Few<Place*>& destinations) const;
   StepResult apply(Subscriber& subscriber, Step& step);
   Clock::TimePoint ripen_after(Duration delay, Place& place);
   void offer(Lock& lock, Place& place);

@@ -137,19 +137,35 @@ class NatsDriver final : public net::LoopDriver {
     auto& outgoing = publication->messages[index];
     if (outgoing.broker.has_value()) throw ConfigError("NATS takes no broker options");
     if (net::is_reply(outgoing)) return send_reply(publication, index);
-    const auto stream = destination_of(outgoing, options_.prefix).stream_for(outgoing.delay);
-    auto store = [this, publication, index, stream,
-                  frame =
-                      sender_->frame_for(std::move(outgoing.message), outgoing.delay)]() mutable {
-      if (!publication->sending(index)) return;
-      sender_->store(stream, std::move(frame), [publication, index](PublishResult result) {
-        publication->answer(index, std::move(result));
-      });
-    };
-    sender_->when_fit(stream, deadline, std::move(store),
-                      [publication, index](const net::Fault& cause) {
-                        publication->answer(index, {PublishStatus::refused, cause.text});
-                      });
+    const Stream& stream = destination_for(outgoing).stream_for(outgoing.delay);
+    Frame frame = sender_->frame_for(std::move(outgoing.message), outgoing.delay);
+    if (sender_->is_fit(stream)) return store(publication, index, stream, std::move(frame));
+    sender_->when_fit(
+        stream, deadline,
+        [this, publication, index, stream, frame = std::move(frame)]() mutable {
+          store(publication, index, stream, std::move(frame));
+        },
+        [publication, index](const net::Fault& cause) {
+          publication->answer(index, {PublishStatus::refused, cause.text});
+        });
+  }
+
+  /// Messages come in runs for one destination, so the last is kept.
+  const Source& destination_for(const Outgoing& outgoing) {
+    const auto address = std::tie(outgoing.queue, outgoing.topic, outgoing.group);
+    if (!last_destination_ || address != last_address_) {
+      last_destination_ = destination_of(outgoing, options_.prefix);
+      last_address_ = address;
+    }
+    return *last_destination_;
+  }
+
+  void store(const std::shared_ptr<net::Publication>& publication, std::size_t index,
+             const Stream& stream, Frame frame) {
+    if (!publication->sending(index)) return;
+    sender_->store(stream, std::move(frame), [publication, index](PublishResult result) {
+      publication->answer(index, std::move(result));
+    });
   }
 
   void send_reply(const std::shared_ptr<net::Publication>& publication, std::size_t index) {
@@ -188,6 +204,8 @@ class NatsDriver final : public net::LoopDriver {
   std::shared_ptr<Wires> wires_ = std::make_shared<Wires>();
   std::optional<Client> client_;
   std::optional<Sender> sender_;
+  std::tuple<std::string, bool, std::optional<std::string>> last_address_;
+  std::optional<Source> last_destination_;
 };
 
 }  // namespace

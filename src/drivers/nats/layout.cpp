@@ -81,15 +81,16 @@ bool has_control(std::string_view text) {
 
 // Server 2.9 obeys these wherever they stand in a header block: in a longer name, or in a value.
 bool has_directive(std::string_view text) {
+  if (text.find("Nats-") == std::string_view::npos) return false;
   return std::ranges::any_of(
       std::array{deduplication_header, "Nats-Expected-"sv, "Nats-Rollup"sv},
       [text](std::string_view name) { return text.find(name) != std::string_view::npos; });
 }
 
-std::string encode(const std::string& value) {
+std::string encode(std::string_view value) {
   if (!has_control(value) && trim(value).size() == value.size() && core::is_utf8(value) &&
       !value.starts_with(word_start) && !has_directive(value)) {
-    return value;
+    return std::string(value);
   }
   std::string word(word_start);
   for (const char byte : value) {
@@ -206,31 +207,19 @@ std::string disarmed(std::string_view name, const core::WireNames& names) {
          boost::algorithm::to_lower_copy(std::string(name), std::locale::classic());
 }
 
-Headers read_headers(std::string_view block, const core::WireNames& names) {
-  Headers headers;
-  for_each_header(block, [&](std::string_view name, std::string_view value) {
-    if (name == deduplication_header && value.starts_with(delayed_id_prefix)) return;
-    // Whatever is read must be fit to write again, or its message could never be dead-lettered.
-    auto kept = has_control(name) ? printable(name) : std::string(name);
-    if (name.starts_with("Nats-") || has_directive(name)) kept = disarmed(kept, names);
-    headers.add(std::move(kept), decode(value));
-  });
-  return headers;
-}
-
-Headers write_headers(const Headers& headers) {
+Headers write_headers(const Envelope& message, const core::WireNames& names) {
   Headers written;
-  for (const auto& [name, value, _] : headers) {
+  core::flatten(message, names, {}, [&](auto name, auto value, auto /*native*/) {
     if (name.empty() || has_control(name) || trim(name).size() != name.size() ||
-        name.find(':') != std::string::npos) {
+        name.find(':') != std::string_view::npos) {
       throw ConfigError("NATS cannot carry a header named " + core::quote(name) +
                         ": a name has no colon, control character or outer space");
     }
     if (has_directive(name) && !name.starts_with("Nats-")) {
       throw ConfigError("NATS would take the header " + core::quote(name) + " for one of its own");
     }
-    written.add(name, encode(value));
-  }
+    written.add(std::string(name), encode(value));
+  });
   return written;
 }
 
@@ -238,8 +227,20 @@ std::shared_ptr<Envelope> read_message(std::string_view block, std::string body,
                                        const core::WireNames& names) {
   auto message = std::make_shared<Envelope>();
   message->body = std::move(body);
-  message->headers = read_headers(block, names);
-  core::lift(*message, names);
+  const auto keep = [&](std::string_view name, std::string_view value) {
+    if (core::lift_header(*message, name, value, names, {})) return;
+    message->headers.add(std::string(name), std::string(value));
+  };
+  for_each_header(block, [&](std::string_view name, std::string_view value) {
+    if (name == deduplication_header && value.starts_with(delayed_id_prefix)) return;
+    const bool instructs = name.starts_with("Nats-") || has_directive(name);
+    if (!instructs && !has_control(name) && !value.starts_with(word_start)) {
+      return keep(name, value);
+    }
+    // Whatever is read must be fit to write again, or its message could never be dead-lettered.
+    const auto harmless = has_control(name) ? printable(name) : std::string(name);
+    keep(instructs ? disarmed(harmless, names) : harmless, decode(value));
+  });
   if (message->id.empty()) {
     message->id = message->headers.get(disarmed(deduplication_header, names)).value_or("");
   }

@@ -87,14 +87,13 @@ void for_each_header(std::string_view block,
 /// The name under which one of the server's own headers tells it nothing.
 std::string disarmed(std::string_view name, const core::WireNames& names);
 
-/// Reads a header block. Headers that tell the server what to do are renamed, so that they do not
-/// act again on a copy: a repeated `Nats-Msg-Id` would have it dropped.
-Headers read_headers(std::string_view block, const core::WireNames& names);
+/// The message's fields and headers, with the values that NATS would alter encoded. Throws
+/// `ConfigError` for a name that it cannot carry.
+Headers write_headers(const Envelope& message, const core::WireNames& names);
 
-/// Encodes the values that NATS would alter. Throws `ConfigError` for a name that it cannot carry.
-Headers write_headers(const Headers& headers);
-
-/// A message with no id of Ferry's gets its deduplication id, else none.
+/// Headers that tell the server what to do are renamed, so that they do not act again on a copy: a
+/// repeated `Nats-Msg-Id` would have it dropped. A message with no id of Ferry's gets its
+/// deduplication id, else none.
 std::shared_ptr<Envelope> read_message(std::string_view block, std::string body,
                                        const core::WireNames& names);
 

@@ -20,6 +20,11 @@ Sender::Sender(Client& client, const DriverContext& context)
       jetstream_(client, context.logger, client.options().create),
       names_(context.header_prefix) {}
 
+bool Sender::is_fit(const Stream& stream) const {
+  const auto found = checks_.find(stream.name);
+  return found != checks_.end() && found->second.passed.is_open();
+}
+
 void Sender::when_fit(const Stream& stream, Deadline deadline, net::Task task, net::OnFault fail) {
   auto& check = checks_.try_emplace(stream.name, client_.loop(), stream).first->second;
   check.passed.pass(deadline, std::move(task), std::move(fail));
@@ -102,13 +107,14 @@ void Sender::ask_for_group(const Stream& stream, const OnObjection& then,
 }
 
 Frame Sender::frame_for(Envelope message, Duration delay) const {
-  auto headers = core::flatten(message, names_);
+  Headers& headers = message.headers;
   if (delay > Duration::zero()) {
     const auto now = std::chrono::ceil<Duration>(std::chrono::system_clock::now());
     headers.set(names_.not_before, core::to_wire(now + delay));
     headers.add(std::string(deduplication_header), std::string(delayed_id_prefix) + core::new_id());
   }
-  return {.body = std::move(message.body), .headers = write_headers(headers)};
+  auto written = write_headers(message, names_);
+  return {.body = std::move(message.body), .headers = std::move(written)};
 }
 
 }  // namespace ferry::nats

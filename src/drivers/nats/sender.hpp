@@ -21,6 +21,7 @@ class Sender {
 
   Sender(Client& client, const DriverContext& context);
 
+  [[nodiscard]] bool is_fit(const Stream& stream) const;
   /// Calls `task` once `stream` is known to be fit, and in the order of these calls.
   void when_fit(const Stream& stream, Deadline deadline, net::Task task, net::OnFault fail);
   void store(const Stream& stream, Frame frame, OnResult on_result);

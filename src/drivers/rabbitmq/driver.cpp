@@ -8,7 +8,6 @@
 
 #include <ferry/drivers/rabbitmq.hpp>
 
-#include "core/early_acks.hpp"
 #include "core/queue_names.hpp"
 #include "drivers/rabbitmq/feed.hpp"
 #include "drivers/rabbitmq/inspect.hpp"
@@ -18,7 +17,7 @@
 namespace ferry::rabbitmq {
 namespace {
 
-class RabbitSubscription final : public Subscription, public core::EarlyAcks {
+class RabbitSubscription final : public Subscription {
  public:
   RabbitSubscription(std::shared_ptr<Runtime> runtime, const QueueSpec& spec, Receiver& receiver)
       : runtime_(std::move(runtime)),

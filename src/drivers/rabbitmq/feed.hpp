@@ -29,7 +29,7 @@ class Feed final : public std::enable_shared_from_this<Feed>, private Channel::L
 
   /// From any thread.
   [[nodiscard]] SubscriptionInfo info() const;
-  /// Once it has closed. See `core::EarlyAcks`.
+  /// Once it has closed. See `Subscription::unconfirmed_acks`.
   [[nodiscard]] std::size_t unconfirmed_acks() const { return lost_acks_; }
 
  private:

@@ -32,17 +32,19 @@ std::vector<std::string> awkward_texts() {
 TEST(NatsLayout, any_header_value_comes_back_and_none_can_instruct_the_server) {
   for (const auto& value : awkward_texts()) {
     const Headers headers{{"name", value}};
-    const auto written = write_headers(headers).begin()->value;
+    const auto written = write_headers({.headers = headers}, names).begin()->value;
     ASSERT_THAT(written, Not(HasSubstr("Nats-Msg-Id")));
-    ASSERT_EQ(read_headers("NATS/1.0\r\nname: " + written + "\r\n\r\n", names), headers);
+    ASSERT_EQ(read_message("NATS/1.0\r\nname: " + written + "\r\n\r\n", "", names)->headers,
+              headers);
   }
 }
 
 TEST(NatsLayout, any_header_block_that_is_read_can_be_written_again) {
   for (const auto& text : awkward_texts()) {
     auto block = "NATS/1.0\r\n" + text;
-    const auto headers = read_headers(block.append(": ").append(text).append("\r\n\r\n"), names);
-    for (const auto& header : write_headers(headers)) {
+    const auto message =
+        read_message(block.append(": ").append(text).append("\r\n\r\n"), "", names);
+    for (const auto& header : write_headers(*message, names)) {
       ASSERT_THAT(header.name, Not(HasSubstr("Nats-Msg-Id")));
     }
   }
