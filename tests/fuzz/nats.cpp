@@ -15,7 +15,7 @@ void fuzz_nats_headers(std::string_view block) {
 
   // It must not throw, or the message could never be dead-lettered.
   std::string copy = "NATS/1.0\r\n";
-  for (const auto& header : nats::write_headers(core::flatten(*message, wire_names()))) {
+  for (const auto& header : nats::write_headers(*message, wire_names())) {
     copy += header.name + ": " + header.value + "\r\n";
   }
   for (const auto* directive : {"Nats-Msg-Id", "Nats-Expected-", "Nats-Rollup"}) {
