@@ -68,6 +68,11 @@ Benchmark spring(const Contest& contest) {
   return benchmark;
 }
 
+Benchmark publish_async(Contest contest) {
+  contest.ferry_publish = publish_in_a_sliding_window;
+  return publish_pair(contest, "publish-async", contest.publishing.orders);
+}
+
 std::vector<Benchmark> suite() {
   const Contest contest{
       .client = "librdkafka",
@@ -77,12 +82,12 @@ std::vector<Benchmark> suite() {
       .consume_target = 0.85,
       .raw_consume = raw_consume,
       .publishing = {.orders = {10'000, 200'000}, .of_16k = 6000, .of_1m = 100},
-      .ferry_publish = publish_in_a_sliding_window,
+      .ferry_publish = publish_in_batches,
       .raw_publisher = raw_publisher,
       .delete_queue = delete_topic,
       .is_log = true,
       .key_of = key_of};
-  return suite_for(contest, {key_order(), spring(contest)});
+  return suite_for(contest, {publish_async(contest), key_order(), spring(contest)});
 }
 
 }  // namespace

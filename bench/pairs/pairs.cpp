@@ -48,24 +48,6 @@ void publish_raw(RawPublisher& publisher, Run& run) {
   run.confirmed(run.messages());
 }
 
-Benchmark publish_pair(const Contest& contest, std::string name, Load load, std::size_t body_size) {
-  const auto work = work_on_own_queue(contest, load.window, body_size);
-  const auto ferry = [=](Run& run) { contest.ferry_publish(contest.broker(run), work(run), run); };
-  const auto raw = [=](Run& run) {
-    publish_raw(*contest.raw_publisher(work(run), run, Pace::in_bulk), run);
-  };
-  return {.name = std::move(name),
-          .messages = load.messages,
-          .sides = {{.run = ferry},
-                    {contest.client + ", " + std::to_string(load.window) + " unconfirmed", raw}},
-          .judge = rate_of(0.95),
-          .prepare = declaring(contest, work),
-          .clean_up = [=](Run& run) {
-            require_left(contest.broker(run), work(run), run.messages());
-            contest.delete_queue(run.name());
-          }};
-}
-
 // Each has a thread, where a failure ends the process and does not leave the other waiting.
 void relay_on_two_threads(const Contest& contest, const Work& work, Run& run) {
   Schedule schedule{run};
@@ -121,6 +103,24 @@ Benchmark consume_pair(const Contest& contest, std::string name, Load load, std:
                 if (!contest.is_log) delete_queue(run);
               },
           .tear_down = contest.is_log ? delete_queue : Step{}};
+}
+
+Benchmark publish_pair(const Contest& contest, std::string name, Load load, std::size_t body_size) {
+  const auto work = work_on_own_queue(contest, load.window, body_size);
+  const auto ferry = [=](Run& run) { contest.ferry_publish(contest.broker(run), work(run), run); };
+  const auto raw = [=](Run& run) {
+    publish_raw(*contest.raw_publisher(work(run), run, Pace::in_bulk), run);
+  };
+  return {.name = std::move(name),
+          .messages = load.messages,
+          .sides = {{.run = ferry},
+                    {contest.client + ", " + std::to_string(load.window) + " unconfirmed", raw}},
+          .judge = rate_of(0.95),
+          .prepare = declaring(contest, work),
+          .clean_up = [=](Run& run) {
+            require_left(contest.broker(run), work(run), run.messages());
+            contest.delete_queue(run.name());
+          }};
 }
 
 Benchmark failing_pair(std::size_t messages, const Step& run) {

@@ -52,7 +52,7 @@ struct Contest {
   std::function<void(const Work&, Run&)> raw_consume{};
 
   Loads publishing{};
-  /// Whichever form matches the raw publisher's.
+  /// A form of publishing that has no more unconfirmed than the raw publisher.
   std::function<void(const Broker&, const Work&, Run&)> ferry_publish{};
   std::function<std::unique_ptr<RawPublisher>(const Work&, const Run&, Pace)> raw_publisher{};
 
@@ -66,6 +66,10 @@ struct Contest {
 
 /// Ferry against the raw consumer, on a queue filled beforehand.
 Benchmark consume_pair(const Contest& contest, std::string name, Load load,
+                       std::size_t body_size = order_json_size);
+
+/// Ferry against the raw publisher.
+Benchmark publish_pair(const Contest& contest, std::string name, Load load,
                        std::size_t body_size = order_json_size);
 
 /// Ferry with one message in ten failing once, against Ferry with none.

@@ -34,10 +34,13 @@ Benchmark peers(const Contest& contest) {
   return benchmark;
 }
 
-Benchmark failing(const Contest& contest) {
+Benchmark failing(const Contest& contest, std::string name, const std::string& url_options) {
   const auto plain = consume_pair(contest, {}, {prefetch});
-  auto benchmark = failing_pair(
-      30'000, [](Run& run) { consume_with_failures(new_driver(run), work_of(run), run); });
+  auto benchmark = failing_pair(30'000, [=](Run& run) {
+    const auto options = rabbitmq::parse_url(broker_url() + url_options);
+    consume_with_failures(rabbitmq::driver(options), work_of(run), run);
+  });
+  benchmark.name = std::move(name);
   benchmark.prepare = plain.prepare;
   benchmark.clean_up = plain.clean_up;
   return benchmark;
@@ -110,7 +113,9 @@ std::vector<Benchmark> suite() {
                         .ferry_publish = publish_in_a_sliding_window,
                         .raw_publisher = raw_publisher,
                         .delete_queue = delete_queue};
-  return suite_for(contest, {failing(contest), telemetry(), peers(contest)});
+  return suite_for(contest, {failing(contest, "failing", ""),
+                             failing(contest, "failing-stored", "?in_process_delay=0"), telemetry(),
+                             peers(contest)});
 }
 
 }  // namespace

@@ -110,7 +110,7 @@ void Producer::await_broker(Deadline deadline) {
 void Producer::publish(const std::vector<Outgoing>& messages, Deadline deadline,
                        Driver::PublishCallback done) {
   Batch batch{.results = std::vector<PublishResult>(messages.size()),
-              .sent = std::vector<Sent>(messages.size()),
+              .sent = decltype(Batch::sent)(messages.size()),
               .deadline = deadline,
               .done = std::move(done)};
   std::unique_lock lock(mutex_);

@@ -11,6 +11,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include <boost/container/small_vector.hpp>
+
 #include "core/wire.hpp"
 #include "drivers/kafka/client.hpp"
 
@@ -60,7 +62,7 @@ class Producer {
   /// One call of `publish`. A result is `unknown`, with no error, until its report comes.
   struct Batch {
     std::vector<PublishResult> results;
-    std::vector<Sent> sent;
+    boost::container::small_vector<Sent, 1> sent;
     std::size_t awaited = 0;
     Deadline deadline;
     Driver::PublishCallback done;

@@ -110,8 +110,15 @@ void Store::check_file() {
   check_version(*database_, version_.integer());  // A newer Ferry may have upgraded it meanwhile.
 }
 
+void Store::look(const std::function<void()>& read) {
+  database_->check_in_place();
+  auto version = version_.query();  // The transaction lasts as long as this row.
+  version.next();
+  check_version(*database_, version.integer(0));
+  read();
+}
+
 bool Store::has_work(const Source& source) {
-  check_file();
   const auto& [queue, group] = source.address;
   return has_work_.integer(queue, group, source.in_key_order ? its_turn : behind, time_now()) != 0;
 }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,7 +42,9 @@ class Store {
   [[nodiscard]] Database& database() { return *database_; }
   [[nodiscard]] Directory& directory() { return directory_; }
 
-  /// Whether a claim would have anything to do. Takes no write lock.
+  /// Checks the file, and calls `read` in one transaction that takes no write lock.
+  void look(const std::function<void()>& read);
+  /// Whether a claim would have anything to do.
   [[nodiscard]] bool has_work(const Source& source);
   /// Whether so much of the file is unused that `shrink` is worth a transaction.
   [[nodiscard]] bool has_slack();

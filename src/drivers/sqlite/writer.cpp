@@ -26,6 +26,10 @@ Deadline now() {
   return std::chrono::steady_clock::now();
 }
 
+bool polls(const std::shared_ptr<Feed>& feed) {
+  return feed->wants_messages() || feed->is_down();
+}
+
 }  // namespace
 
 Writer::Failure::Failure(const std::exception& error)
@@ -144,13 +148,16 @@ std::optional<Deadline> Writer::gathers_until() {
 }
 
 bool Writer::finds_messages() {
-  return std::ranges::any_of(feeds_, [&](const auto& feed) {
-    const bool wants_messages = feed->wants_messages();
-    if (!wants_messages && !feed->is_down()) return false;
-    if (store_->has_work(feed->source()) && wants_messages) return true;
+  if (std::ranges::none_of(feeds_, polls)) return false;
+  const auto has_work = [&](const auto& feed) {
+    if (!polls(feed)) return false;
+    if (store_->has_work(feed->source()) && feed->wants_messages()) return true;
     feed->report_link(Link::up);
     return false;
-  });
+  };
+  bool found = false;
+  store_->look([&] { found = std::ranges::any_of(feeds_, has_work); });
+  return found;
 }
 
 // Only after a lull: under load, unused pages are about to be used again.
@@ -161,8 +168,7 @@ bool Writer::should_shrink() {
 
 // Other processes cannot wake this one, so it looks again: soon after work, and ever later.
 void Writer::rest() {
-  const bool polling = std::ranges::any_of(
-      feeds_, [](const auto& feed) { return feed->wants_messages() || feed->is_down(); });
+  const bool polling = std::ranges::any_of(feeds_, polls);
   Deadline until = now() + (polling ? poll_pause_ : forever);
   for (const auto& feed : feeds_) until = std::min(until, feed->next_keeping());
   pause_until(until);
