@@ -48,7 +48,8 @@ void publish_all(const Connection& connection, const std::string& queue, std::si
 void count_calls(Run& run) {
   const auto options = sqs::parse_url(require_env("FERRY_TEST_SQS_URL"));
   const auto& queue = run.name();
-  App app{sqs::driver(options), {.log = {.level = LogLevel::warn}}};
+  const Options quiet{.log = {.level = LogLevel::warn}};
+  App app{sqs::driver(options), quiet};
   app.connection().declare(queue);
   publish_all(app.connection(), queue, run.messages());
 
