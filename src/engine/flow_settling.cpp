@@ -132,6 +132,8 @@ void Flow::cool(Job& job) {
 }
 
 void Flow::after_cooling(Job& job) {
+  // A culprit that went back as a copy would be no suspect, and free to crash again.
+  if (job.condemned) return dead_letter(job, policy::crash_loop(plan_.options.crash_limit));
   if (job.keeps_place) return make_ready(job);
   if (release_by_copy_ && job.lane == nullptr) return store_retry(job, delay_left(job));
   release(job);
@@ -166,7 +168,8 @@ std::optional<Setback> Flow::step_finished(const StepResult& result) {
 
 void Flow::step_failed(Job& job, StepStatus status) {
   // What has not run, and is with the broker already, is where a drain wants it.
-  const bool unrun = job.action == Action::release || job.action == Action::mark;
+  const bool unrun = job.action == Action::release || job.action == Action::mark ||
+                     (job.action == Action::unmark && !sentence_ && !job.copied);
   if (draining_ && !(unrun && status == StepStatus::stale)) job.failed_in_drain = true;
   if (&job == accused_) {
     in_trial_ = false;

@@ -1,5 +1,5 @@
-// Crashes are staged here: an app is dropped with its handler still running. The ledger tests kill
-// real processes.
+// Crashes are staged here: an app is dropped with its handler still running. tests/crash_loop
+// kills real processes.
 
 #include <list>
 #include <map>
@@ -119,6 +119,7 @@ TEST_F(Crashes, DoNotBeginAgainWhileTheDeadLetterIsRefused) {
     return consumer.status().acked + consumer.status().dead_lettered > 0;
   }));
   EXPECT_EQ(trace.lines(), Lines(5, "bomb"));
+  EXPECT_EQ(consumer.status().released, 0U);
   ASSERT_EQ(harness.dead_letters().size(), 1U);
   EXPECT_EQ(harness.dead_letters()[0].error,
             "the process ended 2 times while it handled this message alone");
