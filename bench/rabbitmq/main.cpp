@@ -61,7 +61,8 @@ void pass_on(Run& run) {
   if (!run.is_baseline()) options.hooks = Metrics().hooks();
   App app{new_driver(run), options};
   const auto publisher = app.publisher(orders);
-  app.consume(orders, on<"order.placed">([&](const Order& order) {
+  // A handler keeps its slot until its publish is confirmed, so one alone would time the disk.
+  app.consume(orders, {.concurrency = 64}, on<"order.placed">([&](const Order& order) {
                 publisher.publish_async(order);
                 run.arrived(sequence_of(order));
               }));

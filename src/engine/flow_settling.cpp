@@ -170,7 +170,7 @@ void Flow::step_failed(Job& job, StepStatus status) {
   // What has not run, and is with the broker already, is where a drain wants it.
   const bool unrun = job.action == Action::release || job.action == Action::mark ||
                      (job.action == Action::unmark && !sentence_ && !job.copied);
-  if (draining_ && !(unrun && status == StepStatus::stale)) job.failed_in_drain = true;
+  if (draining_ && (!unrun || status != StepStatus::stale)) job.failed_in_drain = true;
   if (&job == accused_) {
     in_trial_ = false;
     accused_ = nullptr;

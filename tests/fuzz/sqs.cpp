@@ -103,8 +103,8 @@ Targets sqs_targets() {
                 {.body = "AP8=",
                  .attributes = {{"x-ferry-encoding", "String", "base64"},
                                 {"x-ferry-headers", "String", R"([["a","Binary.b","AP8="]])"}}}),
-            R"({"Messages":[{"MessageId":"m","ReceiptHandle":"r","Body":"b","Attributes":)"
-            R"({"ApproximateReceiveCount":"2","SentTimestamp":"17","MessageGroupId":"g"}}]})",
+            (R"({"Messages":[{"MessageId":"m","ReceiptHandle":"r","Body":"b","Attributes":)"
+             R"({"ApproximateReceiveCount":"2","SentTimestamp":"17","MessageGroupId":"g"}}]})"),
             R"({"Successful":[{"Id":"0"}],"Failed":[{"Id":"1","Code":"c","SenderFault":true}]})",
             R"({"__type":"a#b","message":"m","Attributes":{"a":"1","b":2}})"}},
           {"sqs_message", fuzz_sqs_message, messages}};

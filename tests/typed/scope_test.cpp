@@ -52,7 +52,8 @@ class Scopes : public Pipeline {
  protected:
   template <int Number>
   auto transactions() {
-    return per_message([this] { return Transaction<Number>([this](auto line) { note(line); }); });
+    return per_message(
+        [this] { return Transaction<Number>([this](const auto& line) { note(line); }); });
   }
 
   const ferry::ConsumerOptions twice{.retry = ferry::Retry{.attempts = 2}};
@@ -206,11 +207,11 @@ struct CountingDesk : Desk {
 };
 
 TEST_F(Scopes, AConsumerObjectCanBeMadeForEachMessageBehindAnInterface) {
-  app.consume<"orders">(twice, on(&Desk::place),
-                        per_message([this](const Message& message) -> std::unique_ptr<Desk> {
-                          if (message.type() == "null") return nullptr;
-                          return std::make_unique<CountingDesk>([this](auto line) { note(line); });
-                        }));
+  app.consume<"orders">(
+      twice, on(&Desk::place), per_message([this](const Message& message) -> std::unique_ptr<Desk> {
+        if (message.type() == "null") return nullptr;
+        return std::make_unique<CountingDesk>([this](const auto& line) { note(line); });
+      }));
   for (const char* type : {"a", "b", "null"}) send(type, valid_order);
   run_until_idle();
 

@@ -16,6 +16,7 @@ class MemorySubscription final : public Subscription {
         subscriber_(queues_->subscribe(spec, receiver)) {
     receiver.link_changed(Link::up, {});
   }
+  // NOLINTNEXTLINE(bugprone-exception-escape): it cannot be left attached, even with no memory.
   ~MemorySubscription() override { queues_->close(*subscriber_); }
   MemorySubscription(const MemorySubscription&) = delete;
   MemorySubscription& operator=(const MemorySubscription&) = delete;

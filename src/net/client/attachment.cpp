@@ -14,6 +14,7 @@ class Attachment::Handle final : public Subscription {
   explicit Handle(std::shared_ptr<Reactor> reactor) : reactor_(std::move(reactor)) {}
   Handle(const Handle&) = delete;
   Handle& operator=(const Handle&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): it cannot be left attached, even with no memory.
   ~Handle() override { destroy(); }
 
   void open(Deadline deadline, Make make) {
