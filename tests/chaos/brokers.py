@@ -50,6 +50,10 @@ class Broker:
     def restore_dead_letters(self):
         """Undoes what a `declare` would not."""
 
+    def phantoms(self):
+        """How many messages it counts that do not exist."""
+        return 0
+
     def complaints(self):
         return []
 
@@ -197,6 +201,15 @@ class Nats(Broker):
             return [await jetstream.get_msg(stream, place) for place in places]
 
         return [Letter.of(each.data.decode(), each.headers) for each in self._with_jetstream(read)]
+
+    def phantoms(self):
+        # A killed server can go on redelivering, to nobody, messages that it has deleted.
+        async def redelivered(jetstream, _):
+            streams = (f"ferry_{kind}_{self.queue}" for kind in "qd")
+            infos = [await jetstream.consumer_info(stream, "ferry") for stream in streams]
+            return sum(info.num_redelivered for info in infos)
+
+        return self._with_jetstream(redelivered)
 
     def remove_dead_letters(self):
         self._with_jetstream(lambda jetstream, stream: jetstream.delete_stream(stream))

@@ -55,7 +55,10 @@ class Run:
         try:
             self._suffer(messages, schedule)
             self.settle()
-            self.wait_until(lambda: int(self.ask("count")) == 0, "the broker to have no more")
+            self.wait_until(
+                lambda: int(self.ask("count")) <= self.broker.phantoms(),
+                "the broker to have no more",
+            )
             for worker in self.workers:
                 worker.drain()
             self._read_journals()

@@ -75,7 +75,7 @@ void Puller::close() {
 void Puller::on_message(Received message) {
   silent_beats_ = 0;
   if (const auto origin = Origin::of(message.reply)) {
-    failing_ = false;
+    failing_ = quiet_ = false;
     if (requested_ > 0) --requested_;
     return on_message_(std::move(message), *origin);
   }
@@ -96,6 +96,7 @@ void Puller::give_up(const std::string& cause) {
 
 void Puller::on_closed() {
   watchdog_.cancel();
+  prod_.doubt();
   inbox_ = 0;
   stopping_ = false;
   requested_ = 0;
@@ -104,6 +105,7 @@ void Puller::on_closed() {
 
 void Puller::watch() {
   watchdog_.start(heartbeat, [this] {
+    if (std::exchange(quiet_, true) && requested_ > 0) prod_.look();
     if (requested_ == 0 || ++silent_beats_ < max_silent_beats) return watch();
     give_up("JetStream sends no heartbeats for " + stream_.name);
   });

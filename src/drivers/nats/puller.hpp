@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "drivers/nats/jetstream.hpp"
+#include "drivers/nats/prod.hpp"
 
 namespace ferry::nats {
 
@@ -57,6 +58,8 @@ class Puller final : private Client::Inbox {
   int silent_beats_ = 0;
   net::Timer watchdog_;
   net::Gate tidy_;
+  bool quiet_ = false;  ///< No message has come since the last beat.
+  Prod prod_{client_, stream_};
 };
 
 }  // namespace ferry::nats
