@@ -11,6 +11,9 @@ TEST_P(Restart, ALongRetryDelayOutlastsAKilledBrokerAndRunsOnce) {
   options.in_process_delay = 0ms;
   consumer.retry = Retry{.delay = delay, .backoff = Backoff::fixed};
   publish("later");
+  // A quorum queue may never elect a leader if the broker is killed moments after making it.
+  box.broker.stop();
+  box.broker.start();
   const Deadline began = Deadline::clock::now();
   {
     Worker failing{*this, [](const Message&) { return Outcome::retry(); }};
@@ -27,7 +30,9 @@ TEST_P(Restart, ALongRetryDelayOutlastsAKilledBrokerAndRunsOnce) {
   box.broker.kill();
   box.broker.start();
 
-  ASSERT_TRUE(eventually([&] { return one.status().acked + two.status().acked > 0; })) << log();
+  // If the delay ends before the work queue is back, RabbitMQ tries again after three minutes.
+  const auto is_acked = [&] { return one.status().acked + two.status().acked > 0; };
+  ASSERT_TRUE(rig::eventually(is_acked, 4min)) << log();
   await_ready(queue + ".delay." + std::to_string(delay.count()), 0);
   one.app().drain().wait();
   two.app().drain().wait();
